@@ -1,0 +1,1 @@
+"""Tables of maps, their images and checks, and the stacked matrix."""

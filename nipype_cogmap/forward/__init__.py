@@ -1,0 +1,1 @@
+"""Forward inference: the regions that each term recruits."""

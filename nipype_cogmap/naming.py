@@ -1,0 +1,17 @@
+"""Names of output files, after FitLins and nilearn."""
+
+import re
+import unicodedata
+
+
+def term_label(term: str) -> str:
+    """The letters and digits that stand for a term in file names: `button press` is `buttonPress`."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", term) if not unicodedata.combining(c))
+    first, *rest = re.findall(r"[^\W_]+", bare) or [""]
+    return first + "".join(word[0].upper() + word[1:] for word in rest)
+
+
+def statmap_name(term: str, stat: str, desc: str | None = None) -> str:
+    """The file name of one statistic of one term."""
+    detail = f"_desc-{desc}" if desc else ""
+    return f"contrast-{term_label(term)}_stat-{stat}{detail}_statmap.nii.gz"

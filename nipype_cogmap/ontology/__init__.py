@@ -1,0 +1,1 @@
+"""Terms, their categories and synonyms, and the annotation of conditions."""

@@ -1,0 +1,1 @@
+"""The atlas, the figures and the page, drawn from an output folder."""

@@ -1,0 +1,1 @@
+"""Reverse inference: the terms that a map implies."""

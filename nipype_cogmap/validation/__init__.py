@@ -1,0 +1,1 @@
+"""Scores of the decoders on studies that they have not seen."""

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["NIPYPE_NO_ET"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip a test whose prerequisite is absent; in the project's CI, fail it."""
+
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("COGMAP_REQUIRE_ALL") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def shared(need):
+    """The folder of public test data."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    need(folder.is_dir(), "the public test data in ../shared are absent")
+    return folder
