@@ -1,0 +1,1 @@
+"""Speed, memory and error rates. Run each as ``python -m benchmarks.<name>``."""
