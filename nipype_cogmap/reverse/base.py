@@ -1,0 +1,130 @@
+"""What every decoder shares: scikit-learn's interface, for several terms per map."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from nipype_cogmap.reverse.task import Task
+
+
+class TermDecoder(ClassifierMixin, BaseEstimator):
+    """Base of the decoders, which score each term of each map.
+
+    A subclass stores its parameters, among them `categories` (the category of each column of Y)
+    and `negatives` if it uses them, and implements `_fit` and `_scores`. Both receive float32
+    maps that may hold NaN, and must leave them unchanged.
+
+    Attributes
+    ----------
+    fitted_ : ndarray of shape (n_terms,)
+        Which terms had maps on both sides. The others score NaN.
+    prevalence_ : ndarray of shape (n_terms,)
+        The share of each term's training maps that have the term.
+    """
+
+    categories: Sequence[str] | None = None
+    negatives: str = "all"
+
+    def _fit(self, X: np.ndarray, task: Task) -> None:
+        """Learn every term of `task.fittable`."""
+        raise NotImplementedError
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        """Maps x terms, with no prevalence term. Columns outside `fitted_` are ignored."""
+        raise NotImplementedError
+
+    def _log_odds(self, scores: np.ndarray) -> np.ndarray:
+        """The log odds that go with the scores."""
+        return scores
+
+    def fit(self, X: Any, y: Any, groups: Any = None, conditions: Any = None) -> Self:
+        """Learn the terms.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_maps, n_features)
+            NaN marks where a map has no data.
+        y : array-like of shape (n_maps, n_terms) or (n_maps,)
+            Zeros and ones per term, or one class per map.
+        groups, conditions : array-like of shape (n_maps,), optional
+            Each map's study, and its condition within the study. By default a map is a study of
+            its own, and the maps of a study that share their terms are one condition.
+        """
+        X, y = validate_data(
+            self, X, y, dtype=np.float32, ensure_all_finite="allow-nan", multi_output=True
+        )
+        check_consistent_length(X, groups, conditions)
+        task = Task.build(self._encode(y), self.categories, self.negatives, groups, conditions)
+        self.fitted_, self.prevalence_ = task.fittable, task.prevalence
+        self._fit(X, task)
+        return self
+
+    def _encode(self, y: Any) -> np.ndarray:
+        """Maps x terms booleans. Two classes are one term; more are a term each."""
+        y = y.toarray() if hasattr(y, "toarray") else y
+        binary = y.ndim == 2 and np.isin(y, (0, 1)).all()
+        self.multilabel_ = bool(binary and (y.shape[1] > 1 or y.dtype == bool))
+        if self.multilabel_:
+            self.classes_, self._label_dtype = np.arange(y.shape[1]), y.dtype
+            return y.astype(bool)
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise ValueError("y holds one class. A decoder needs at least two.")
+        return y[:, None] == self.classes_[int(len(self.classes_) == 2) :]
+
+    def score_terms(self, X: Any) -> np.ndarray:
+        """Maps x terms scores that rank maps and carry no prevalence term."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
+        if not self.fitted_.any():
+            return np.full((len(X), len(self.fitted_)), np.nan)
+        return np.where(self.fitted_, self._scores(X), np.nan).astype(float)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """The probability of each term, from the result of `score_terms`."""
+        return expit(self._log_odds(scores))
+
+    def rule_columns(self) -> dict[str, np.ndarray]:
+        """What the decision rules need to know about each term."""
+        return {"prevalence": self.prevalence_}
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log odds per term or class; for two classes, those of the second."""
+        odds = self._log_odds(self.score_terms(X))
+        return odds if self.multilabel_ or len(self.classes_) > 2 else odds[:, 0]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each term, or of each class."""
+        odds = self.decision_function(X)
+        if self.multilabel_:
+            # Rounding would turn strong evidence into certainty.
+            return expit(odds).clip(np.finfo(float).tiny, 1 - np.finfo(float).epsneg)
+        if odds.ndim == 1:
+            return expit(np.column_stack([-odds, odds]))
+        return softmax(log_expit(odds), axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The terms that are more probable than not, or the most probable class."""
+        odds = self.decision_function(X)
+        if self.multilabel_:
+            return (odds > 0).astype(self._label_dtype)
+        return self.classes_[(odds > 0).astype(int) if odds.ndim == 1 else odds.argmax(axis=1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_label = True
+        return tags

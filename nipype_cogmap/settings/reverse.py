@@ -1,0 +1,47 @@
+"""Settings of the parcellation, the selection of features and the decoders."""
+
+from dataclasses import dataclass
+
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.settings.base import Seeded, Settings, setting
+
+PAPER_METHODS = ("logistic", "unweighted", "naive_bayes", "knn")
+METHODS = (*PAPER_METHODS,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParcelSettings(Seeded):
+    """Spatially constrained Ward clustering."""
+
+    n_parcels: int = setting(
+        15_000, "number of Ward parcels (fewer in a small mask)", limits=(1, 1_000_000)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionSettings(Settings):
+    """What each term is opposed to, and the one-way ANOVA that selects its features."""
+
+    negatives: str = setting(
+        "all",
+        "maps that a term is opposed to: all others, or those with another term of its category",
+        paper="category",
+        choices=("all", "category"),
+    )
+    percentile: float = setting(
+        30.0, "percentage of features that the ANOVA keeps per term", limits=(0.01, 100)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecoderSettings(SelectionSettings, Seeded):
+    """The decoders to fit."""
+
+    methods: tuple[str, ...] = setting(
+        ("logistic",), "decoders, the primary one first", paper=PAPER_METHODS, choices=METHODS
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.methods:
+            raise InputError(f"methods is empty. Choose from: {', '.join(METHODS)}.")
