@@ -1,0 +1,203 @@
+"""What every interface shares: settings as traits, a complete hash, and a safe output folder."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from nipype import config
+from nipype.interfaces.base import (
+    BaseInterfaceInputSpec,
+    File,
+    SimpleInterface,
+    TraitedSpec,
+    isdefined,
+    traits,
+)
+from threadpoolctl import threadpool_limits
+
+from nipype_cogmap import __version__
+from nipype_cogmap.interfaces.hashing import code_version, fingerprint
+from nipype_cogmap.methods import PAPER
+from nipype_cogmap.settings.base import PRESETS, Settings
+
+S = TypeVar("S", bound=Settings)
+
+# nipype's clean-up deletes every file that no connected output names, except under `_nipype`.
+OUT = Path("_nipype", "out")
+
+# Python with nipype, scikit-learn and matplotlib imported, and blocks of working memory.
+BASE_MEMORY_GB = 0.6
+
+
+class InFile(File):
+    """An existing file, made absolute when it is set, as nodes run in another folder.
+
+    With ``lists_images=True`` the file is a maps table whose images count in the hash; with
+    ``sidecars=True`` it is a matrix that is read with the files beside it.
+    """
+
+    def __init__(self, **metadata: Any) -> None:
+        super().__init__(exists=True, **metadata)
+
+    def validate(self, spec: Any, name: str, value: Any, return_pathlike: bool = False) -> Any:
+        """Symbolic links are kept: a table's paths are relative to where the user sees it."""
+        if isinstance(value, str | Path):
+            value = Path(value).expanduser().absolute()
+        return super().validate(spec, name, value, return_pathlike)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The items of a value that may be a nested list."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+class InputSpec(BaseInterfaceInputSpec):
+    """Inputs whose hash covers all that the result depends on."""
+
+    _groups: ClassVar[tuple[type[Settings], ...]] = ()
+
+    num_threads = traits.Int(1, usedefault=True, nohash=True, desc="threads for linear algebra")
+
+    def resolve(self, group: type[S]) -> S:
+        """One group of settings: the preset's values, overridden by the inputs that are set."""
+        given = {name: value for name, value in self.trait_get().items() if isdefined(value)}
+        return group.resolve(given.get("preset", "default"), given)
+
+    def files_read(self) -> list[Path]:
+        """Files that the interface reads though no input names them. They count in the hash."""
+        return []
+
+    def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
+        """Hash values, paths, file contents, the settings in force and the package's code."""
+        by_content = (hash_method or config.get("execution", "hash_method")).lower() == "content"
+        state: dict[str, Any] = {"code": code_version()}
+        for name, value in sorted(self.trait_get().items()):
+            trait = self.trait(name)
+            if not isdefined(value) or trait.nohash:
+                continue
+            # A MapNode hashes a copy of the trait that has lost its metadata.
+            declared = self.class_traits().get(name, trait)
+            paths = [Path(v) for v in leaves(value) if isinstance(v, str) and v.startswith("/")]
+            state[name] = [
+                repr(value),
+                *(
+                    fingerprint(path, by_content, declared.lists_images, declared.sidecars)
+                    for path in paths
+                ),
+            ]
+        state["files read"] = [
+            fingerprint(path, by_content, False, False) for path in self.files_read()
+        ]
+        try:
+            state["settings"] = [asdict(self.resolve(group)) for group in self._groups]
+        except ValueError as error:
+            state["settings"] = str(error)
+        items = list(state.items())
+        return items, hashlib.sha256(repr(items).encode()).hexdigest()[:32]
+
+
+def with_settings(*groups: type[Settings]) -> Any:
+    """A base class of inputs with `preset` and a trait for each setting of these groups."""
+    kinds = {bool: traits.Bool, int: traits.Int, float: traits.Float, str: traits.Str}
+    # The hash holds the resolved values, so a preset that changes none of them reruns nothing.
+    members: dict[str, Any] = {
+        "_groups": groups,
+        "preset": traits.Enum(*PRESETS, usedefault=True, nohash=True, desc="the set of defaults"),
+    }
+    for item in (item for group in groups for item in fields(group)):
+        about = {"desc": item.metadata["text"], "nohash": True}
+        members[item.name] = (
+            traits.Either(traits.List(traits.Str), traits.Tuple, traits.Str, **about)
+            if isinstance(item.default, tuple)
+            else kinds[type(item.default)](**about)
+        )
+    return type("SettingsSpec", (InputSpec,), members)
+
+
+class FilesSpec(TraitedSpec):
+    """Outputs of a step that adds to the output folder."""
+
+    files = traits.List(File(exists=True), desc="every file that belongs in the output folder")
+
+
+@contextmanager
+def _collect_messages() -> Iterator[list[logging.LogRecord]]:
+    logger, handler = logging.getLogger("nipype_cogmap"), BufferingHandler(capacity=10**9)
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+class CogmapInterface(SimpleInterface):
+    """Subclasses implement `_run`, which writes into a fresh folder and returns the outputs."""
+
+    _version = __version__
+    references: ClassVar[tuple[str, ...]] = (PAPER,)
+    """The works to cite for this step."""
+    light: ClassVar[bool] = False
+    """Whether the step is too quick to deserve a process or a job of its own."""
+    private: ClassVar[tuple[str, ...]] = ()
+    """Files that later nodes read, but that stay out of the output folder."""
+    corpus_copies: ClassVar[float] = 0.0
+    """Working memory, in copies of the corpus."""
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def given(self, name: str) -> Path | None:
+        """An optional file."""
+        value = getattr(self.inputs, name)
+        return Path(value) if isdefined(value) and value else None
+
+    def memory_gb(self) -> float:
+        """The memory that this step needs, once its inputs are known."""
+        corpus = self.given("corpus") if self.corpus_copies else None
+        return BASE_MEMORY_GB + (self.corpus_copies * corpus.stat().st_size / 1e9 if corpus else 0)
+
+    def _run_interface(self, runtime: Any) -> Any:
+        out = self._fresh_folder(Path(runtime.cwd))
+        # One OpenMP thread: more would deadlock in a forked worker.
+        limits = {"blas": self.inputs.num_threads, "openmp": 1}
+        with threadpool_limits(limits), _collect_messages() as records:
+            results = self._run(out)
+        # Stored with the result, so that they reach the console from a cluster or from the cache.
+        runtime.messages = [record.getMessage() for record in records]
+        for record in records:
+            logging.getLogger("nipype.interface").log(record.levelno, record.getMessage())
+        if issubclass(self.output_spec, FilesSpec):
+            files = (path for path in sorted(out.rglob("*")) if path.is_file())
+            results["files"] = [f for f in files if str(f.relative_to(out)) not in self.private]
+        self._results = {
+            name: [str(path) for path in value] if isinstance(value, list) else str(value)
+            for name, value in results.items()
+            if value is not None
+        }
+        return runtime
+
+    def _fresh_folder(self, cwd: Path) -> Path:
+        """A node's folder is emptied by nipype; runs outside a node must not overwrite each other."""
+        out, number = cwd / OUT, 1
+        while out.exists():
+            number += 1
+            out = cwd / f"{type(self).__name__}{number}" / OUT
+        out.mkdir(parents=True)
+        return out
+
+
+def published_name(path: str | Path) -> str:
+    """Where a file that an interface wrote belongs in the output folder."""
+    return str(path).rpartition(f"/{OUT}/")[2]

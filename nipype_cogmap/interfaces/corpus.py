@@ -1,0 +1,192 @@
+"""From tables and images to labels and one stacked matrix."""
+
+import logging
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nipype.interfaces.base import File, InputMultiPath, TraitedSpec, traits
+
+from nipype_cogmap.corpus import dataset
+from nipype_cogmap.corpus.annotate import annotate_maps
+from nipype_cogmap.corpus.checks import check_inputs
+from nipype_cogmap.corpus.maps_table import merge_maps
+from nipype_cogmap.corpus.resample import resample_study, split_studies
+from nipype_cogmap.corpus.stack import stack_features, stack_studies
+from nipype_cogmap.interfaces.base import (
+    CogmapInterface,
+    FilesSpec,
+    InFile,
+    InputSpec,
+    leaves,
+    with_settings,
+)
+from nipype_cogmap.settings.corpus import CorpusSettings, ResampleSettings
+from nipype_cogmap.tables import write_table
+
+_MASK = "brain mask, whose grid is used; by default MNI grey matter at 3 mm"
+_FEATURES = "maps x features array (.npy) that stands in for images"
+
+
+class _MapsSpec(TraitedSpec):
+    maps = File(exists=True, desc="maps table")
+
+
+class _MergeMapsInputs(InputSpec):
+    maps = InputMultiPath(
+        traits.Either(InFile(), traits.List(traits.Either(InFile(), traits.List(InFile())))),
+        mandatory=True,
+        desc="maps tables, in a flat or nested list",
+    )
+    more_maps = InputMultiPath(
+        InFile(), desc="further tables, such as archived studies in a JoinNode"
+    )
+
+
+class MergeMaps(CogmapInterface):
+    """Join maps tables into one."""
+
+    input_spec, output_spec, light = _MergeMapsInputs, _MapsSpec, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        tables = [Path(p) for p in leaves([self.inputs.maps, self.inputs.more_maps or []])]
+        return {"maps": write_table(merge_maps(tables), out / "maps.tsv")}
+
+
+class _TablesSpec(InputSpec):
+    annotations = InFile(mandatory=True, desc="table of each condition's terms")
+    ontology = InFile(desc="table of categories and terms; CogPO by default")
+
+
+class _CheckInputsInputs(_TablesSpec, with_settings(CorpusSettings)):  # type: ignore[misc]
+    maps = InFile(mandatory=True, lists_images=True, desc="maps table")
+    mask = InFile(desc=_MASK)
+    features = InFile(desc=_FEATURES)
+
+
+class CheckInputs(CogmapInterface):
+    """Name every fault of the tables and the image headers, before any voxel is read."""
+
+    input_spec, output_spec, light = _CheckInputsInputs, _MapsSpec, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        summary = check_inputs(
+            Path(self.inputs.maps),
+            Path(self.inputs.annotations),
+            *map(self.given, ("ontology", "mask", "features")),
+            voxels=False,
+            settings=self.inputs.resolve(CorpusSettings),
+        )
+        logging.getLogger("nipype_cogmap").info(summary)
+        return {"maps": self.inputs.maps}
+
+
+class _AnnotateMapsInputs(_TablesSpec):
+    maps = InFile(mandatory=True, desc="maps table")
+
+
+class _AnnotateMapsOutputs(FilesSpec):
+    labels = File(exists=True, desc="the terms of each condition")
+    maps = File(
+        exists=True, desc="the maps that have an annotation; a changed label leaves it alone"
+    )
+
+
+class AnnotateMaps(CogmapInterface):
+    """Match each condition's terms to the ontology."""
+
+    input_spec, output_spec, light = _AnnotateMapsInputs, _AnnotateMapsOutputs, True
+    private = ("annotated.tsv",)
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        maps, annotations = Path(self.inputs.maps), Path(self.inputs.annotations)
+        annotate_maps(maps, annotations, self.given("ontology"), out)
+        return {"labels": out / "corpus" / "labels.json", "maps": out / "annotated.tsv"}
+
+
+class _SplitStudiesInputs(InputSpec):
+    maps = InFile(mandatory=True, desc="maps table")
+
+
+class _SplitStudiesOutputs(TraitedSpec):
+    studies = traits.List(File(exists=True), desc="one maps table per study")
+
+
+class SplitStudies(CogmapInterface):
+    """Give each study a table that no other study affects."""
+
+    input_spec, output_spec, light = _SplitStudiesInputs, _SplitStudiesOutputs, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        return {"studies": split_studies(Path(self.inputs.maps), out)}
+
+
+class _ResampleStudyInputs(with_settings(ResampleSettings)):  # type: ignore[misc]
+    maps = InFile(mandatory=True, lists_images=True, desc="one study's maps table")
+    mask = InFile(desc=_MASK)
+
+
+class _ResampleStudyOutputs(TraitedSpec):
+    part = File(exists=True, desc="the study's maps on the common grid")
+
+
+class ResampleStudy(CogmapInterface):
+    """Read one study's images onto the common grid."""
+
+    input_spec, output_spec = _ResampleStudyInputs, _ResampleStudyOutputs
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        settings = self.inputs.resolve(ResampleSettings)
+        return {"part": resample_study(Path(self.inputs.maps), self.given("mask"), settings, out)}
+
+
+class _CorpusOutputs(FilesSpec):
+    corpus = File(exists=True, desc="float32 maps x voxels, read with the files beside it")
+    mask = File(exists=True, desc="the voxels of the corpus")
+
+
+def _corpus_outputs(corpus: Path) -> dict[str, Any]:
+    mask = corpus.with_name(dataset.MASK)
+    return {"corpus": corpus, "mask": mask if mask.exists() else None}
+
+
+class _StackStudiesInputs(with_settings(CorpusSettings)):  # type: ignore[misc]
+    parts = traits.List(InFile(), mandatory=True, sidecars=True, desc="resampled studies")
+    mask = InFile(desc=_MASK)
+
+
+class StackStudies(CogmapInterface):
+    """Mask the resampled studies and stream them into one matrix."""
+
+    input_spec, output_spec, private = _StackStudiesInputs, _CorpusOutputs, (dataset.MATRIX,)
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        parts, settings = map(Path, self.inputs.parts), self.inputs.resolve(CorpusSettings)
+        return _corpus_outputs(stack_studies(list(parts), self.given("mask"), settings, out))
+
+
+class _BuildCorpusInputs(with_settings(ResampleSettings, CorpusSettings)):  # type: ignore[misc]
+    maps = InFile(mandatory=True, lists_images=True, desc="maps table")
+    mask = InFile(desc=_MASK)
+    features = InFile(desc=_FEATURES)
+
+
+class BuildCorpus(CogmapInterface):
+    """Resample, mask and stack the maps of a table, in one node."""
+
+    input_spec, output_spec, private = _BuildCorpusInputs, _CorpusOutputs, (dataset.MATRIX,)
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        maps, mask = Path(self.inputs.maps), self.given("mask")
+        settings = self.inputs.resolve(CorpusSettings)
+        if features := self.given("features"):
+            return _corpus_outputs(stack_features(maps, features, settings, out))
+        with TemporaryDirectory(dir=out.parent) as scratch:
+            parts = []
+            for table in split_studies(maps, Path(scratch)):
+                (folder := table.with_suffix("")).mkdir()
+                parts.append(
+                    resample_study(table, mask, self.inputs.resolve(ResampleSettings), folder)
+                )
+            return _corpus_outputs(stack_studies(parts, mask, settings, out))
