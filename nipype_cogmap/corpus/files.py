@@ -1,0 +1,202 @@
+"""The one reader of NIfTI and Analyze files: the header at once, the voxels a volume at a time.
+
+nibabel parses the headers. The voxels are read here, since nibabel neither bounds what it
+inflates nor verifies a gzip checksum, and since ISA-L inflates twice as fast as zlib.
+"""
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import nibabel as nib
+import numpy as np
+from isal import igzip, isal_zlib
+
+from nipype_cogmap import limits
+from nipype_cogmap.errors import InputError
+
+NO_ORIENTATION = "no orientation in the file: left and right rest on SPM's convention"
+TWO_ORIENTATIONS = "the sform and qform disagree on left and right: the sform was used"
+
+# Deflate cannot shrink data further.
+_BEST_COMPRESSION = 1032
+_TRUNCATED = "is truncated: it ends before its last voxel. Copy it again."
+
+
+class BadImage(InputError):
+    """A file that cannot be used, with the `reason` apart from its path."""
+
+    def __init__(self, path: str | Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """An image whose header has been checked and whose voxels are still on disk."""
+
+    path: Path
+    """The file with the voxels."""
+    shape: tuple[int, ...]
+    """The three spatial dimensions."""
+    n_volumes: int
+    affine: np.ndarray
+    note: str
+    """What the user should know about its orientation, or nothing."""
+    dtype: np.dtype
+    offset: int
+    slope: float
+    intercept: float
+
+    def volumes(self, indices: Iterable[int] | None = None) -> Iterator[np.ndarray]:
+        """Read-only float32 volumes in Fortran order, where 0 and NaN both mean no data."""
+        size = math.prod(self.shape) * self.dtype.itemsize
+        with _opened(self.path) as stream:
+            for index in range(self.n_volumes) if indices is None else indices:
+                stream.seek(self.offset + index * size)
+                content = stream.read(size)
+                if len(content) < size:
+                    raise BadImage(self.path, _TRUNCATED)
+                if index == self.n_volumes - 1:
+                    self._read_to_end(stream)
+                yield self._scaled(
+                    np.frombuffer(content, self.dtype).reshape(self.shape, order="F")
+                )
+
+    def _read_to_end(self, stream: BinaryIO) -> None:
+        """Reach the checksum, which shows damage that still inflates."""
+        if stream.read(1) and len(stream.read(limits.MAX_IMAGE_EXTRA_BYTES)) == (
+            limits.MAX_IMAGE_EXTRA_BYTES
+        ):
+            raise BadImage(self.path, _too_much_besides_voxels())
+
+    def _scaled(self, stored: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if (self.slope, self.intercept) == (1, 0):
+                return stored.astype(np.float32, copy=False)
+            values = (stored * np.float64(self.slope) + self.intercept).astype(np.float32)
+        if self.intercept and stored.dtype.kind != "f":
+            # No integer maps to exactly zero, so the background lies on the nearest one.
+            values[np.abs(values) <= 0.51 * abs(self.slope)] = 0
+        return values
+
+
+def image_files(path: str | Path) -> tuple[Path, Path]:
+    """The files with the header and with the voxels: the same one, unless it is a pair."""
+    path = Path(path)
+    stem, dot, end = path.name.removesuffix(".gz").rpartition(".")
+    if end.lower() not in ("hdr", "img"):
+        return path, path
+    header, voxels = (
+        path.with_name(stem + dot + (name.upper() if end.isupper() else name))
+        for name in ("hdr", "img")
+    )
+    return _plain_or_zipped(header), _plain_or_zipped(voxels)
+
+
+def _plain_or_zipped(path: Path) -> Path:
+    zipped = path.with_name(path.name + ".gz")
+    return zipped if not path.exists() and zipped.exists() else path
+
+
+def open_image(path: str | Path) -> Image:
+    """Read and check the header of a NIfTI-1, NIfTI-2 or Analyze image, or raise `BadImage`."""
+    try:
+        return _describe(*image_files(path))
+    except InputError:
+        raise
+    except (nib.spatialimages.HeaderDataError, ValueError, KeyError, OverflowError) as error:
+        raise BadImage(path, f"has a damaged header ({error}). Write it again.") from error
+    except OSError as error:
+        raise BadImage(path, f"cannot be read ({error.strerror}). Check the path.") from error
+
+
+def _describe(header_file: Path, path: Path) -> Image:
+    header = _read_header(header_file)
+    shape, dtype = header.get_data_shape(), header.get_data_dtype()
+    offset = header.get_data_offset()
+    if header_file == path:
+        offset = max(offset, header.sizeof_hdr + 4)  # the standard's reading of a lower offset
+    if dtype.kind not in "iuf":
+        raise BadImage(path, "holds colours or complex numbers. Give a statistical map.")
+    if len(shape) < 3 or min(shape[:3]) < 2 or min(shape) < 1:
+        raise BadImage(path, f"has shape {shape}. Give a volume, not a slice or a surface.")
+    n_bytes = math.prod(shape) * dtype.itemsize
+    if math.prod(shape[:3]) > limits.MAX_VOLUME_VOXELS or n_bytes > limits.MAX_IMAGE_BYTES:
+        raise BadImage(
+            path,
+            f"claims shape {shape}, past the limit of {limits.MAX_VOLUME_VOXELS:,} voxels a volume "
+            f"and {limits.MAX_IMAGE_BYTES // limits.MB:,} MB a file. Check its header.",
+        )
+    if not 0 <= offset <= limits.MAX_IMAGE_EXTRA_BYTES:
+        raise BadImage(path, _too_much_besides_voxels())
+    with _opened(path) as stream:
+        expansion = _BEST_COMPRESSION if isinstance(stream, igzip.IGzipFile) else 1
+    if path.stat().st_size * expansion < offset + n_bytes:
+        raise BadImage(path, _TRUNCATED)
+    affine, note = _orientation(header, header_file)
+    if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-12:
+        raise BadImage(path, "has an affine that places no voxel in space. Write it again.")
+    slope, intercept = header.get_slope_inter()
+    n_volumes = math.prod(shape[3:])
+    return Image(
+        path, shape[:3], n_volumes, affine, note, dtype, offset, slope or 1, intercept or 0
+    )
+
+
+def _too_much_besides_voxels() -> str:
+    return (
+        f"is past the limit of {limits.MAX_IMAGE_EXTRA_BYTES // limits.MB} MB besides the voxels "
+        "that its header declares. Write it again."
+    )
+
+
+def _read_header(path: Path) -> nib.analyze.AnalyzeHeader:
+    with _opened(path) as stream:
+        block = stream.read(nib.Nifti2Header.sizeof_hdr)
+    for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
+        if kind.may_contain_header(block):
+            return kind(block[: kind.sizeof_hdr])
+    if not block:
+        raise BadImage(path, "is an empty file. Copy it again.")
+    if block.startswith((b"version https://git-lfs", b"/annex/")):
+        raise BadImage(path, "is only a pointer. Fetch it with `git lfs pull` or `datalad get`.")
+    raise BadImage(path, "is not a NIfTI or Analyze image. Convert it to NIfTI, or copy it again.")
+
+
+def _orientation(header: nib.analyze.AnalyzeHeader, path: Path) -> tuple[np.ndarray, str]:
+    affine = header.get_best_affine()
+    if isinstance(header, nib.Nifti1Header):
+        if header["sform_code"] and header["qform_code"]:
+            agree = np.linalg.det(affine) * header["pixdim"][0] > 0
+            return affine, "" if agree else TWO_ORIENTATIONS
+        return affine, "" if header["sform_code"] or header["qform_code"] else NO_ORIENTATION
+    if not path.with_suffix(".mat").exists():
+        return affine, NO_ORIENTATION
+    try:
+        return nib.Spm2AnalyzeImage.from_filename(path).affine, ""
+    except Exception as error:  # scipy's reader of .mat files raises many kinds
+        raise BadImage(path, f"has a damaged .mat beside it ({error}). Copy it again.") from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    """The bytes of a file, inflated if they are gzipped, whatever its name says."""
+    if not path.is_file():
+        hint = "Fetch it with `datalad get`." if path.is_symlink() else "Check the path."
+        raise BadImage(path, f"no such file: {path.name} is missing. {hint}")
+    try:
+        with path.open("rb") as file:
+            zipped = file.peek(3).startswith(b"\x1f\x8b\x08")
+            yield igzip.IGzipFile(fileobj=file) if zipped else file  # type: ignore[misc]
+    except EOFError as error:
+        raise BadImage(path, _TRUNCATED) from error
+    except (OSError, zlib.error, isal_zlib.error) as error:
+        raise BadImage(path, f"is damaged or unreadable ({error}). Copy it again.") from error

@@ -1,0 +1,56 @@
+"""The grid and the voxels that maps are resampled to, before coverage limits them."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from nipype_cogmap import limits
+from nipype_cogmap.corpus.files import open_image
+from nipype_cogmap.corpus.interpolation import has_data
+from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.errors import InputError
+
+# SPM's and FSL's bounding box of MNI space at 3 mm, from left, back and bottom.
+_SHAPE, _ORIGIN, _STEP = (61, 73, 61), (-90, -126, -72), 3
+# This keeps 54,000 voxels, of which real maps cover about the paper's 48,000.
+GREY_MATTER = 0.25
+_TEMPLATE = "datasets/data/mni_icbm152_gm_tal_nlin_sym_09a_converted.nii.gz"
+
+
+def load_mask(path: str | Path | None) -> Space:
+    """The voxels with data in the user's mask, on its own grid, or else MNI grey matter."""
+    if path is None:
+        return grey_matter()
+    image = open_image(path)
+    if image.n_volumes > 1:
+        raise InputError(f"{path}: has {image.n_volumes} volumes. Give a mask with one.")
+    (volume,) = image.volumes()
+    space = Space(np.ascontiguousarray(has_data(volume)), image.affine)
+    if not space.n_voxels:
+        raise InputError(f"{path}: the mask is empty. Give one that is non-zero in the brain.")
+    if space.n_voxels > limits.MAX_MASK_VOXELS:
+        raise InputError(
+            f"{path}: has {space.n_voxels:,} voxels, past the limit of "
+            f"{limits.MAX_MASK_VOXELS:,} for a mask. Give a coarser one."
+        )
+    return space
+
+
+@cache
+def grey_matter() -> Space:
+    """Grey matter at 3 mm, from the 1 mm ICBM 2009a template that nilearn bundles."""
+    nilearn = find_spec("nilearn")  # importing it would cost every node seconds
+    assert nilearn and nilearn.origin
+    template = open_image(Path(nilearn.origin).parent / _TEMPLATE)
+    (fine,) = template.volumes()
+    # Padding by one voxel puts each 3 mm cube's corner at the index that its centre had.
+    corner = (_ORIGIN - template.affine[:3, 3]).astype(int)
+    cubes = np.pad(fine, 1)
+    for axis, (start, n) in enumerate(zip(corner, _SHAPE, strict=True)):
+        planes = np.moveaxis(cubes, axis, 0)[start : start + n * _STEP]
+        cubes = np.moveaxis(sum(planes[i::_STEP] for i in range(_STEP)) / _STEP, 0, axis)
+    affine = np.diag([_STEP, _STEP, _STEP, 1.0])
+    affine[:3, 3] = _ORIGIN
+    return Space(np.ascontiguousarray(cubes > GREY_MATTER * fine.max()), affine)

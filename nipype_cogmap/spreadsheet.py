@@ -1,0 +1,202 @@
+"""The one reader of users' tables: TSV, CSV or xlsx, as people and their programs save them."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from nipype_cogmap import limits
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.problems import Problems
+from nipype_cogmap.spelling import word_key
+from nipype_cogmap.tables import unescape_formulas
+
+Row = tuple[int, list[str]]
+"""A line number and the cells on that line."""
+
+MISSING = frozenset({"n/a", "na", "nan", "#n/a", "null"})
+"""How BIDS, R, numpy, Excel and databases write an empty cell, in lower case."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DELIMITERS = "\t,;|"
+# A title and notes may stand above the header.
+_HEADER_WITHIN = 50
+# Zero-width spaces and byte order marks, from pasting and joining files, and DOS's end of file.
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\x1a]")
+
+
+def read_table(
+    path: str | Path, required: Sequence[str], optional: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Read a table as text, indexed by each row's line number in the file.
+
+    The header is the first row that names all `required` columns. These and the `optional` ones
+    are found whatever their case and spacing, and come back under the names given here.
+    """
+    path = Path(path)
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: no such file. Check the path.")
+        _check_size(path, path.stat().st_size)
+        raw = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+    read = _workbook_rows if raw.startswith(b"PK\x03\x04") else _text_rows
+    rows = _filled(path, read(path, raw, required))
+    header = next(cells for _, cells in rows if not _lacking(cells, required))
+    known = {word_key(name): name for name in [*optional, *required]}
+    return _tabulate(path, [known.get(word_key(name), name) for name in header], rows)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > limits.MAX_TABLE_BYTES:
+        raise InputError(
+            f"{path}: holds {size // limits.MB:,} MB, past the limit of "
+            f"{limits.MAX_TABLE_BYTES // limits.MB} MB for a table. Check that it is the table."
+        )
+
+
+def _clean(cell: str) -> str:
+    return _INVISIBLE.sub("", cell).strip()
+
+
+def _lacking(cells: Sequence[str], required: Sequence[str]) -> list[str]:
+    keys = {word_key(_clean(cell)) for cell in set(cells)}
+    return [name for name in required if word_key(name) not in keys]
+
+
+def _with_header(path: Path, starts: Sequence[list[list[str]]], required: Sequence[str]) -> int:
+    """Of several readings of a file's first rows, the first that holds the header."""
+    rows = [(n, cells) for n, start in enumerate(starts) for cells in start if any(cells)]
+    if not rows:
+        raise InputError(f"{path}: is empty. It needs the columns {', '.join(required)}.")
+    n, cells = min(rows, key=lambda row: len(_lacking(row[1], required)))
+    if lacking := _lacking(cells, required):
+        raise InputError(
+            f"{path}: has no column named {' or '.join(map(repr, lacking))}. Its header reads "
+            f"{', '.join(cells)[:200]!r}. Name the columns, and separate them by tabs or commas."
+        )
+    return n
+
+
+def _text_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]:
+    text = str(from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+    if "\0" in text or (len(raw) > 4 and not text):
+        raise InputError(f"{path}: is not a table in a known form. Save it as xlsx or UTF-8 CSV.")
+    lines = io.StringIO(text, newline=None)
+    # Excel leaves a cell within 32,767 characters; the csv module refuses four times as many.
+    start = [line[:32_767] for line in islice(lines, _HEADER_WITHIN)]
+    starts = [
+        [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in start]
+        for mark in _DELIMITERS
+    ]
+    mark = _DELIMITERS[_with_header(path, starts, required)]
+    _check_cells(path, text.count(mark))
+    skipped = next(
+        n for n, row in enumerate(starts[_DELIMITERS.index(mark)]) if not _lacking(row, required)
+    )
+    lines.seek(0)
+    trimmed = (line.rstrip(" \n") + "\n" for line in islice(lines, skipped, None))
+    reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            spans_lines = skipped + reader.line_num > line
+            if spans_lines and any("\n" in c and c.count(mark) >= len(cells) - 1 for c in cells):
+                raise csv.Error("a quoted cell takes in the rows below it")
+            yield line, cells
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f'{path}, row {line}: {error}. Look for a stray " there.') from error
+
+
+def _workbook_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]:
+    import openpyxl
+
+    def rows(sheet: "openpyxl.worksheet.worksheet.Worksheet") -> Iterator[list[str]]:
+        sheet.reset_dimensions()  # some programs record a wrong size
+        for row in sheet.iter_rows():
+            yield [_cell_text(cell.value, cell.number_format) for cell in row]
+
+    try:
+        _check_size(path, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist))
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True)
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            starts = [list(islice(rows(sheet), _HEADER_WITHIN)) for sheet in sheets]
+        sheet = sheets[_with_header(path, starts, required)]
+        headers = [
+            next((row for row in start if not _lacking(row, required)), None) for start in starts
+        ]
+        twins = [s.title for s, header in zip(sheets, headers, strict=True) if header]
+        if len(twins) > 1:
+            raise InputError(
+                f"{path}: the sheets {', '.join(map(repr, twins))} all have the columns "
+                f"{', '.join(required)}. Save the table as a workbook with one sheet."
+            )
+        yield from enumerate(rows(sheet), start=1)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets the errors of zip, XML and its own parsing through
+        raise InputError(
+            f"{path}: is not a readable xlsx workbook ({error}). Save it as xlsx or UTF-8 CSV."
+        ) from error
+
+
+def _cell_text(value: object, number_format: str | None) -> str:
+    """What the cell shows, so that subject 1 formatted as `00` is `01`."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and number_format and set(number_format) == {"0"}:
+        return str(value).zfill(len(number_format))
+    return "" if value is None else str(value)
+
+
+def _check_cells(path: Path, n_cells: int, n_rows: int = 0) -> None:
+    if n_cells > limits.MAX_TABLE_CELLS or n_rows > limits.MAX_TABLE_ROWS:
+        raise InputError(
+            f"{path}: is past the limit of {limits.MAX_TABLE_ROWS:,} rows and "
+            f"{limits.MAX_TABLE_CELLS:,} cells for a table. Remove what is not needed."
+        )
+
+
+def _filled(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows that are neither empty nor comments, with their cells trimmed."""
+    n_cells = n_rows = 0
+    for line, cells in rows:
+        cells = [_clean(cell) for cell in cells]
+        n_cells, n_rows = n_cells + max(len(cells), 1), n_rows + any(cells)
+        _check_cells(path, n_cells, n_rows)
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not (len(cells) == 1 and cells[0].startswith("#")):
+            yield line, cells
+
+
+def _tabulate(path: Path, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
+    """Put the rows under the header. Columns with no name, such as row numbers, are dropped."""
+    problems, body = Problems(), {}
+    names = pd.Index(header)
+    for name in names[names.duplicated() & (names != "")]:
+        problems.append(f"{path}: has two columns named {name!r}. Remove or rename one.")
+    for line, cells in rows:
+        if len(cells) > len(header):
+            problems.append(
+                f"{path}, row {line}: has {len(cells)} cells under a header of {len(header)}. "
+                'Name every column, and put "quotes" around a cell that holds the separator.'
+            )
+        elif not all(word_key(a) == word_key(b) for a, b in zip(cells, header, strict=False)):
+            _check_cells(path, (len(body) + 1) * len(header))
+            body[line] = cells + [""] * (len(header) - len(cells))  # not a repeat of the header
+    if not body and not problems:
+        problems.append(f"{path}: has a header and no rows. Fill it in.")
+    problems.stop()
+    table = pd.DataFrame(list(body.values()), index=list(body), columns=header, dtype=str)
+    return unescape_formulas(table.loc[:, names != ""])
