@@ -1,0 +1,68 @@
+"""From t to z and to corrected p-values, in logarithms so that nothing underflows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+
+def log_tail(t: np.ndarray, dof: np.ndarray) -> np.ndarray:
+    """The natural logarithm of P(T > |t|) under Student's distribution."""
+    tail = special.stdtr(dof, -np.abs(t))
+    far = tail < 1e-300
+    result = np.log(np.where(far, 1, tail))
+    # The incomplete beta function's expansion; out here |t| > 37 and its error is under 1e-5.
+    square, n = t[far] ** 2, dof[far]
+    result[far] = (
+        np.log1p(-n / (n + 2) / square)
+        + np.log1p(n / square) / 2
+        - n / 2 * np.log1p(square / n)
+        - np.log(n)
+        - special.betaln(n / 2, 0.5)
+    )
+    return result
+
+
+def log_fdr(log_p: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's adjusted p-values, from and to natural logarithms."""
+    order = np.argsort(log_p)[::-1]
+    result = np.empty_like(log_p)
+    result[order] = np.minimum.accumulate(
+        log_p[order] + np.log(len(order) / np.arange(len(order), 0, -1))
+    )
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """One contrast in every voxel, NaN where it is not tested. Tests are two-sided."""
+
+    effect: np.ndarray
+    t: np.ndarray
+    dof: np.ndarray
+    z: np.ndarray
+    logp_fwe: np.ndarray
+    """-log10 of the p-value after Bonferroni's correction over the tested voxels."""
+    logp_fdr: np.ndarray
+
+    @classmethod
+    def of(cls, effect: np.ndarray, variance: np.ndarray, dof: np.ndarray) -> Self:
+        """Test an estimate."""
+        tested = np.isfinite(effect) & (variance > 0)
+        t, dof = effect[tested] / np.sqrt(variance[tested]), dof[tested]
+        tail = log_tail(t, dof)
+        log_p = tail + np.log(2)
+        corrected = np.minimum([log_p + np.log(max(len(t), 1)), log_fdr(log_p)], 0)
+        result = np.full((5, len(effect)), np.nan)
+        result[:, tested] = (
+            t,
+            dof,
+            np.copysign(special.ndtri_exp(tail), t),
+            *np.abs(corrected) / np.log(10),
+        )
+        return cls(effect, *result)
+
+    def significant(self, alpha: float) -> np.ndarray:
+        """The voxels that pass the family-wise correction."""
+        return self.logp_fwe >= -np.log10(alpha)

@@ -1,0 +1,65 @@
+"""The paper's Figure 1: are maps closer when they share a study than when they share a label?"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nipype_cogmap.corpus.dataset import Dataset
+from nipype_cogmap.corpus.scaling import standardize_maps
+from nipype_cogmap.forward.conditions import Conditions, spread_evenly
+from nipype_cogmap.tables import write_table
+
+# A million pairs fill any histogram, and this many voxels fix each distance to about 1%.
+_MAX_MAPS = 1500
+_MAX_VOXELS = 4096
+_BINS = 50
+
+
+def distances(X: np.ndarray) -> np.ndarray:
+    """Maps x maps: the root mean square difference of standardised maps, where both have data."""
+    values = standardize_maps(X)
+    present, values = (~np.isnan(values)).astype(np.float32), np.nan_to_num(values)
+    squares, shared = values**2 @ present.T, present @ present.T
+    total = np.maximum(squares + squares.T - 2 * (values @ values.T), 0)
+    return np.sqrt(total / np.where(shared > 0, shared, np.nan))
+
+
+def run_confounds(data: Dataset, out: Path) -> None:
+    """Write a histogram per kind of pair to `out/corpus/distances.tsv`.
+
+    `same contrast` pairs share a condition; `same study` pairs share a study but no condition;
+    `same label` pairs have the same terms in different studies.
+    """
+    rows = np.concatenate([runs for subjects in Conditions.of(data).subjects for runs in subjects])
+    rows, columns = (
+        rows[spread_evenly(len(rows), _MAX_MAPS)],
+        spread_evenly(data.X.shape[1], _MAX_VOXELS),
+    )
+    apart = distances(data.X[np.ix_(rows, columns)])
+    labels = np.unique(data.Y[rows], axis=0, return_inverse=True)[1].ravel()
+    label, study, condition = (
+        key[:, None] == key for key in (labels, data.studies[rows], data.conditions[rows])
+    )
+    pairs = np.triu(np.isfinite(apart), 1)
+    kinds = {
+        "all": pairs,
+        "same label": pairs & label & ~study,
+        "same study": pairs & study & ~condition,
+        "same contrast": pairs & condition,
+    }
+    edges = np.histogram_bin_edges(apart[pairs], _BINS)
+    table = [
+        (kind, centre, density)
+        for kind, chosen in kinds.items()
+        if chosen.any()
+        for centre, density in zip(
+            (edges[1:] + edges[:-1]) / 2,
+            np.histogram(apart[chosen], edges, density=True)[0],
+            strict=True,
+        )
+    ]
+    write_table(
+        pd.DataFrame(table, columns=["pairs", "distance", "density"]),
+        out / "corpus" / "distances.tsv",
+    )
