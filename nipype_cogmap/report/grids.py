@@ -1,0 +1,94 @@
+"""Figures that are tables of coloured cells, with a row per term."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+
+from nipype_cogmap.report import style
+from nipype_cogmap.report.results import Results
+
+# Narrower cells, in inches, have no room for a number.
+_READABLE = 0.2
+
+
+def plot_counts(folder: str | Path) -> Figure:
+    """The number of maps that have each term, in each study."""
+    results = Results(folder)
+    counts = results.counts.where(results.counts > 0)
+    scale = LogNorm(0.5, max(2, counts.max().max()))
+    return _grid(results, counts, "Blues", scale, "{:.0f}", "Maps", ticks=None)
+
+
+def plot_design(folder: str | Path) -> Figure:
+    """The paper's Figure 1, right: correlations between the terms of the forward design."""
+    results = Results(folder)
+    table = results.require("forward/correlations.tsv")
+    cells = table.iloc[:, 1:].apply(pd.to_numeric, errors="coerce").set_axis(table.iloc[:, 0])
+    order = [term for term in results.terms["term"] if term in cells.index]
+    cells = cells.set_axis(cells.index, axis="columns").loc[order, order]
+    return _grid(results, cells, "RdBu_r", Normalize(-1, 1), "", "Correlation", ticks=(-1, 0, 1))
+
+
+def plot_study_scores(folder: str | Path) -> Figure:
+    """The primary decoder's AUC inside each held-out study."""
+    results = Results(folder)
+    table = results.require("validation/scores_by_study.tsv")
+    rows = table[(table["scheme"] == "study") & (table["method"] == table["method"].iloc[0])]
+    cells = rows.pivot(index="term", columns="study", values="auc")
+    return _grid(results, cells, "PuOr", Normalize(0, 1), "{:.2f}", "AUC", ticks=(0, 0.5, 1))
+
+
+@style.styled()
+def _grid(
+    results: Results,
+    cells: pd.DataFrame,
+    cmap: str,
+    scale: Normalize,
+    pattern: str,
+    unit: str,
+    ticks: tuple[float, ...] | None,
+) -> Figure:
+    """Cells with their values written in, and a colour bar if the scale has `ticks` or no room."""
+    terms = results.terms[results.terms["term"].isin(cells.index)]
+    rows = style.TermRows(list(terms["term"]), list(terms["category"]))
+    values = np.full((len(rows), cells.shape[1]), np.nan)
+    values[list(rows.y.values())] = cells.loc[list(rows.y)]
+    room = (style.PAGE_WIDTH - rows.width - 0.1) / cells.shape[1]
+    cell = np.clip(room, 0.12, 0.36 if pattern else style.ROW)
+    written = bool(pattern) and cell >= _READABLE
+    with_bar = ticks is not None or not written
+    top, width, height = (
+        style.text_width(cells.columns) + 0.1,
+        cell * cells.shape[1],
+        len(rows) * style.ROW,
+    )
+    size = (rows.width + max(width, 1.5) + 0.15, top + height + (0.45 if with_bar else 0.08))
+    figure = Figure(figsize=size)
+    axes = style.add_axes(figure, rows.width, top, width, height)
+    axes.set_axis_off()
+    x, y = np.arange(cells.shape[1] + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    blank = np.ma.masked_all(values.shape)
+    blank[list(rows.y.values())] = 0
+    lines = {"edgecolors": "white", "linewidth": 0.8}
+    axes.pcolormesh(x, y, blank, cmap="gray_r", vmin=-1, vmax=24, **lines)
+    mesh = axes.pcolormesh(x, y, np.ma.masked_invalid(values), cmap=cmap, norm=scale, **lines)
+    axes.set(xlim=(x[0], x[-1]), autoscale_on=False)
+    rows.frame(axes)
+    rows.label(axes, results.colors)
+    for i, name in enumerate(cells.columns):
+        axes.text(i, -0.3, style.plain(name), rotation=90, rotation_mode="anchor", va="center")
+    for j, i in np.argwhere(np.isfinite(values) & written):
+        dark = np.dot(colormaps[cmap](scale(values[j, i]))[:3], (0.3, 0.59, 0.11)) < 0.52
+        text = pattern.format(values[j, i]).replace("0.", ".").replace("1.00", "1")
+        axes.text(
+            i, j, text, ha="center", va="center_baseline", size=6, color="w" if dark else style.INK
+        )
+    if with_bar:
+        bar = style.add_axes(figure, rows.width + 0.05, top + height + 0.12, 1.4, 0.09)
+        figure.colorbar(mesh, bar, orientation="horizontal", ticks=ticks, format="%g")
+        bar.text(-0.08, 0.5, unit, transform=bar.transAxes, ha="right", va="center")
+    return figure

@@ -1,0 +1,114 @@
+"""Slices of the MNI brain, laid out on one pair of axes. The left hemisphere is on the left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.axes import Axes
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from scipy.ndimage import map_coordinates
+
+from nipype_cogmap.report.style import FONT_SIZE, MUTED
+
+# The first and last millimetre shown along x, y and z: the template's brain, and a margin.
+BOX = ((-76, 76), (-110, 78), (-72, 86))
+WIDTH = BOX[0][1] - BOX[0][0]
+CAPTION = 14  # millimetres of the drawing, under each slice
+
+
+@cache
+def template() -> np.ndarray:
+    """The ICBM 152 brain that nilearn ships, over `BOX` in 1 mm steps, from 0 to 1."""
+    from nilearn.datasets import MNI152_FILE_PATH
+
+    image = nib.as_closest_canonical(nib.load(MNI152_FILE_PATH))
+    origin = image.affine[:3, 3].astype(int)
+    window = tuple(slice(a - o, b - o + 1) for (a, b), o in zip(BOX, origin, strict=True))
+    volume = np.asarray(image.dataobj)[window].astype(np.float32)
+    return volume / volume.max()
+
+
+def anatomy(intensity: np.ndarray) -> np.ndarray:
+    """Grey levels from 0 to 1: pale, so that colours stand out, and white around the brain."""
+    return 1 - np.minimum(intensity / 0.15, 1) * np.clip(0.62 - 0.62 * intensity, 0.03, 0.42)
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A coronal (`axis` 1) or axial (`axis` 2) slice, and its top left corner in the drawing."""
+
+    axis: int
+    position: int
+    left: float = 0
+    top: float = 0
+
+    @property
+    def height(self) -> int:
+        """In millimetres."""
+        low, high = BOX[3 - self.axis]
+        return high - low
+
+    def sample(self, volume: np.ndarray, affine: np.ndarray, order: int = 1) -> np.ndarray:
+        """The volume on this slice at 1 mm, with rows from the top and columns from the left."""
+        points = np.full((self.height + 1, WIDTH + 1, 3), float(self.position))
+        points[..., 0] = BOX[0][0] + np.arange(WIDTH + 1)
+        points[..., 3 - self.axis] = BOX[3 - self.axis][1] - np.arange(self.height + 1)[:, None]
+        voxels = np.moveaxis(nib.affines.apply_affine(np.linalg.inv(affine), points), -1, 0)
+        return map_coordinates(volume, voxels, np.float32, order, mode="grid-constant")
+
+    def draw(self, axes: Axes) -> None:
+        """Draw the template, with the sides and the position under it."""
+        plane = template().take(self.position - BOX[self.axis][0], self.axis).T[::-1]
+        self.paint(axes, anatomy(plane), cmap="gray", vmin=0, vmax=1)
+        place = f"{'xyz'[self.axis]} = {self.position}".replace("-", "\N{MINUS SIGN}")
+        for share, text in ((0.12, "L"), (0.5, place), (0.88, "R")):
+            x, y = self.left + share * WIDTH, self.top + self.height + CAPTION / 2 - 2
+            axes.text(x, y, text, ha="center", va="center", color=MUTED, size=FONT_SIZE - 1.5)
+
+    def paint(self, axes: Axes, plane: np.ndarray, **style: Any) -> Any:
+        """Show a sampled plane as an image."""
+        left, top = self.left - 0.5, self.top - 0.5
+        extent = (left, left + WIDTH + 1, top + self.height + 1, top)
+        return axes.imshow(plane, extent=extent, interpolation="none", aspect="auto", **style)
+
+    def outline(self, axes: Axes, plane: np.ndarray, **style: Any) -> None:
+        """Trace a sampled mask."""
+        # Just under a half, so that a slice between two planes of voxels shows both.
+        lines = contour_generator(z=np.pad(plane, 1), line_type="SeparateCode").lines(0.45)
+        corner = np.array([self.left - 1, self.top - 1])
+        paths = [Path(points + corner, codes) for points, codes in zip(*lines, strict=True)]
+        if paths:
+            axes.add_artist(PathPatch(Path.make_compound_path(*paths), **style))
+
+
+def canvas(axes: Axes, width: float, height: float) -> None:
+    """Make the axes a blank drawing of this many millimetres, measured from the top left."""
+    axes.set(xlim=(0, width), ylim=(height, 0), autoscale_on=False)
+    axes.set_axis_off()
+
+
+def choose_cuts(points: Sequence[np.ndarray], counts: dict[int, int]) -> list[Cut]:
+    """Slices, `counts[axis]` of them, that show some of every set of MNI points."""
+    grids = {1: np.arange(-92, 58), 2: np.arange(-30, 66)}  # further out, little brain is left
+    near = 2.5  # mm: how far a point may lie from a slice that shows it
+    profiles = {}
+    for axis, grid in grids.items():
+        weights = [np.exp(-0.5 * ((p[:, axis, None] - grid) / near) ** 2).sum(0) for p in points]
+        profile = np.reshape(weights, (len(points), len(grid)))
+        profiles[axis] = profile / np.maximum(profile.max(axis=1, keepdims=True), 1e-3)
+    wanted, cuts = np.ones(len(points)), []
+    for axis in sorted(counts, reverse=True):
+        grid = grids[axis]
+        free = np.ones(len(grid), bool)
+        for _ in range(counts[axis]):
+            gain = wanted @ profiles[axis] - 1e-6 * np.abs(grid - grid.mean())
+            best = np.where(free, gain, -np.inf).argmax()
+            cuts.append(Cut(axis, int(grid[best])))
+            wanted *= 1 - 0.85 * profiles[axis][:, best]
+            free &= np.abs(grid - grid[best]) >= 12  # mm: closer slices look alike
+    return sorted(cuts, key=lambda cut: (cut.axis, cut.position))

@@ -1,0 +1,144 @@
+// Three orthogonal slices of one map. Each pixel is a millimetre of MNI space, looked up through
+// the map's affine, so the left hemisphere is on the left whatever the order of the voxels.
+(async () => {
+  "use strict";
+  const byId = (id) => document.getElementById(id);
+  const data = JSON.parse(byId("viewer-data").textContent);
+  const { box, toVoxel } = data;
+  const TOP = 1, SIGNIFICANT = 2, ZOOM = 4, NEGATIVE = [40, 46, 58];
+  const STATISTIC = { forward: "t", reverse: "weight", consensus: "lower percentile of the two maps" };
+
+  async function unpack(text) {
+    const bytes = Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    return new Uint8Array(await new Response(stream).arrayBuffer());
+  }
+
+  const [grey, mask] = await Promise.all([unpack(data.template.data), unpack(data.mask.data)]);
+  let inside = 0;
+  const columns = Int32Array.from(mask, (kept) => (kept ? inside++ : -1));
+  const select = byId("term"), radios = [...document.querySelectorAll("#kind input")];
+  const views = [...byId("viewer").children].map((node, axis) => ({
+    axis,
+    across: axis === 0 ? 1 : 0,
+    up: axis === 2 ? 1 : 2,
+    canvas: node.querySelector("canvas"),
+    slider: node.querySelector("input"),
+    label: node.querySelector("output"),
+  }));
+  const span = (axis) => box[axis][1] - box[axis][0] + 1;
+  const signed = (value) => String(value).replace("-", "−");
+  let point, layer, requests = 0;
+
+  // The place of a point in the lists of values, or -1 outside the mask.
+  function columnAt(p) {
+    let index = 0;
+    for (let axis = 0; axis < 3; axis++) {
+      const row = toVoxel[axis], size = data.mask.shape[axis];
+      const i = Math.round(row[0] * p[0] + row[1] * p[1] + row[2] * p[2] + row[3]);
+      if (i < 0 || i >= size) return -1;
+      index = index * size + i;
+    }
+    return columns[index];
+  }
+
+  function templateAt(p) {
+    const { shape, step } = data.template;
+    const level = grey[p.reduce((at, mm, axis) => at * shape[axis] + Math.floor((mm - box[axis][0]) / step), 0)];
+    return [level, level, level, 255];
+  }
+
+  function overlayAt(p) {
+    const column = columnAt(p);
+    if (column < 0 || !layer.flags[column]) return [0, 0, 0, 0];
+    const value = layer.values[column] / 127;
+    if (!(layer.flags[column] & SIGNIFICANT)) {
+      // Hatched, so that it cannot pass for a paler shade of significant.
+      return [...layer.color, (p[0] + p[1] + p[2]) % 3 ? 0 : 190];
+    }
+    return [...(value < 0 ? NEGATIVE : layer.color), 130 + 125 * Math.abs(value)];
+  }
+
+  function paint({ canvas, across, up }, colorAt, step) {
+    const [width, height] = [across, up].map((axis) => Math.ceil(span(axis) / step));
+    const image = new ImageData(width, height), p = [...point];
+    for (let row = 0; row < height; row++) {
+      p[up] = box[up][1] - row * step;
+      for (let i = 0; i < width; i++) {
+        p[across] = box[across][0] + i * step;
+        image.data.set(colorAt(p), 4 * (row * width + i));
+      }
+    }
+    const sheet = new OffscreenCanvas(width, height), context = canvas.getContext("2d");
+    sheet.getContext("2d").putImageData(image, 0, 0);
+    context.imageSmoothingEnabled = step > 1;
+    const corner = (ZOOM * (1 - step)) / 2;
+    context.drawImage(sheet, corner, corner, width * step * ZOOM, height * step * ZOOM);
+  }
+
+  function draw() {
+    for (const view of views) {
+      const { canvas, axis, across, up } = view;
+      [canvas.width, canvas.height] = [span(across) * ZOOM, span(up) * ZOOM];
+      paint(view, templateAt, data.template.step);
+      paint(view, overlayAt, 1);
+      const context = canvas.getContext("2d");
+      context.fillStyle = "rgba(28, 35, 48, 0.5)";
+      context.fillRect((point[across] - box[across][0] + 0.5) * ZOOM - 1, 0, 2, canvas.height);
+      context.fillRect(0, (box[up][1] - point[up] + 0.5) * ZOOM - 1, canvas.width, 2);
+      view.slider.value = point[axis];
+      view.label.value = `${"xyz"[axis]} = ${signed(point[axis])}`;
+    }
+    byId("readout").textContent = `At (${point.map(signed).join(", ")}): ${describe(columnAt(point))}.`;
+  }
+
+  function describe(column) {
+    if (column < 0) return "outside the voxels analysed";
+    const value = Number(((layer.values[column] / 127) * layer.limit).toPrecision(2));
+    const verdict = layer.flags[column] & SIGNIFICANT ? "significant" : layer.tested ? "not significant" : "no valid test";
+    const outlined = layer.flags[column] & TOP ? ", inside the atlas outline" : "";
+    return `${STATISTIC[layer.kind]} ≈ ${signed(value)}, ${verdict}${outlined}`;
+  }
+
+  function move(target) {
+    point = target.map((mm, axis) => Math.min(box[axis][1], Math.max(box[axis][0], Math.round(mm))));
+    draw();
+  }
+
+  // Load the chosen map, and go to `target`, or else to its peak.
+  async function load(target) {
+    const maps = data.maps[select.selectedIndex], request = ++requests;
+    for (const radio of radios) radio.disabled = !(radio.value in maps);
+    const usable = radios.filter((radio) => !radio.disabled);
+    const radio = usable.find(({ checked }) => checked) ?? usable[0];
+    radio.checked = true;
+    const map = maps[radio.value], hex = select.selectedOptions[0].dataset.color;
+    const [values, flags] = await Promise.all([unpack(map.values), unpack(map.flags)]);
+    if (request !== requests) return;
+    const color = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+    layer = { ...map, kind: radio.value, values: new Int8Array(values.buffer), flags, color };
+    byId("terms").style.setProperty("--term", hex);
+    move(target ?? map.peak);
+  }
+
+  await load();
+  select.addEventListener("change", () => load());
+  for (const radio of radios) radio.addEventListener("change", () => load(point));
+  for (const { canvas, slider, axis, across, up } of views) {
+    slider.addEventListener("input", () => move(point.with(axis, Number(slider.value))));
+    const follow = ({ offsetX, offsetY }) => move(point
+      .with(across, box[across][0] - 0.5 + (offsetX / canvas.clientWidth) * span(across))
+      .with(up, box[up][1] + 0.5 - (offsetY / canvas.clientHeight) * span(up)));
+    canvas.addEventListener("click", follow);
+    canvas.addEventListener("mousemove", (event) => event.buttons === 1 && follow(event));
+  }
+  for (const row of document.querySelectorAll("[data-point]")) {
+    const go = () => {
+      radios[0].checked = true;
+      load(JSON.parse(row.dataset.point));
+      byId("viewer").scrollIntoView({ block: "nearest" });
+    };
+    row.addEventListener("click", go);
+    row.addEventListener("keydown", ({ key }) => key === "Enter" && go());
+  }
+})();

@@ -1,0 +1,20 @@
+"""Settings of the atlas and the report."""
+
+from dataclasses import dataclass
+
+from nipype_cogmap.settings.base import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportSettings(Settings):
+    """How the atlas outlines each term."""
+
+    atlas_percent: float = setting(
+        5.0, "percentage of the brain that the atlas outlines for each term", limits=(0.1, 50)
+    )
+    atlas_sigma: float = setting(
+        0.0,
+        "Gaussian smoothing of the reverse maps in the atlas: sigma, in voxels",
+        paper=2.0,
+        limits=(0, 10),
+    )
