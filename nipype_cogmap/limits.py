@@ -20,10 +20,13 @@ MAX_IMAGE_BYTES = 32_768 * MB
 # What an image file may hold besides its voxels. AFNI's extensions reach a few MB.
 MAX_IMAGE_EXTRA_BYTES = 64 * MB
 
-# SPM itself switches to the HDF5 format at 2 GB; a first-level SPM.mat is rarely over 200 MB.
-MAX_SPM_MAT_BYTES = 2_048 * MB  # once it is uncompressed
+# A first-level SPM.mat is rarely over 200 MB.
+MAX_SPM_MAT_BYTES = 1_024 * MB  # once it is uncompressed
 # SPM nests structures about 8 deep.
-MAX_SPM_MAT_DEPTH = 64
+MAX_SPM_MAT_DEPTH = 32
+# Only the contrasts and the design are read. With 2,000 columns they take 130 MB and 60,000 values.
+MAX_SPM_MAT_READ_BYTES = 256 * MB
+MAX_SPM_MAT_VALUES = 400_000
 
 MAX_MODEL_BYTES = 2_048 * MB  # once it is uncompressed
 MAX_MODEL_HEADER_BYTES = 16 * MB

@@ -1,0 +1,108 @@
+"""Stream the usable maps into the one matrix that `Corpus.load` memory-maps."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nipype_cogmap.corpus.dataset import MAPS, MASK, MATRIX
+from nipype_cogmap.corpus.features import ROW_COLUMNS, as_float32, feature_rows, open_features
+from nipype_cogmap.corpus.maps_table import KEYS, exclusions, map_names, read_maps
+from nipype_cogmap.corpus.mask import load_mask
+from nipype_cogmap.corpus.matrix import matrix_writer
+from nipype_cogmap.corpus.quality import quality_table
+from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.corpus.screening import Screened, advice, screen
+from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.corpus.summary import write_corpus_methods
+from nipype_cogmap.corpus.survey import Survey, survey_features
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.problems import Problems
+from nipype_cogmap.settings.corpus import CorpusSettings
+from nipype_cogmap.tables import read_written_table, write_table
+
+_LOGGER = logging.getLogger("nipype_cogmap")
+
+
+def stack_studies(
+    parts: Sequence[Path], mask: Path | None, settings: CorpusSettings, out: Path
+) -> Path:
+    """Stack what `resample_study` wrote, in the order of the maps' names, on the covered voxels."""
+    parts, space = [Path(part) for part in parts], load_mask(mask)
+    tables = [read_written_table(part.with_suffix(".tsv")) for part in parts]
+    maps = pd.concat(tables, ignore_index=True).fillna("").sort_values(KEYS)
+    maps, order = maps[[*KEYS, *sorted(set(maps) - set(KEYS))]], maps.index.to_numpy()
+    survey = Survey.load([part.with_suffix(".npz") for part in parts], order)
+    if survey.covered.shape[1] != (space.n_voxels + 7) // 8:
+        raise InputError("The studies were resampled to another mask. Give both steps the same.")
+    screened = _admit(maps, map_names(maps), survey, space.n_voxels, space, settings, out)
+
+    kept, columns = screened.kept, np.flatnonzero(screened.columns)
+    destinations = np.where(kept, kept.cumsum() - 1, -1)[order.argsort()]
+    ends = np.cumsum([len(table) for table in tables])
+    with matrix_writer(out / MATRIX, kept.sum(), len(columns)) as write:
+        for part, rows in zip(parts, np.split(destinations, ends[:-1]), strict=True):
+            for values, row in zip(np.asarray(np.load(part, mmap_mode="r")), rows, strict=True):
+                if row >= 0:
+                    write(row, values.take(columns))
+
+    Space(space.to_volume(screened.columns), space.affine).save(out / MASK)
+    space.write(screened.share, out / "corpus" / "desc-coverage_probseg.nii.gz")
+    size = " x ".join(f"{step:.3g}" for step in np.linalg.norm(space.affine[:3, :3], axis=0))
+    interpolation = parts[0].with_suffix(".txt").read_text(encoding="utf-8")
+    region = (
+        "the given mask"
+        if mask
+        else "the grey matter of the ICBM 2009a template (Fonov et al. 2011)"
+    )
+    text = (
+        f"Maps were resampled to {size} mm voxels by {interpolation} interpolation, with zero and "
+        f"NaN taken as missing. The analysis covered the {len(columns):,} voxels of {region} "
+        f"where at least {settings.min_coverage:.0%} of the maps had data."
+    )
+    write_corpus_methods(out / "corpus", maps, kept, text, template=mask is None)
+    return out / MATRIX
+
+
+def stack_features(maps: Path, features: Path, settings: CorpusSettings, out: Path) -> Path:
+    """Copy the usable rows of a maps x features array, in the table's order."""
+    table, array = read_maps(maps, features=True), open_features(features)
+    rows, n_features = feature_rows(table, array, features), array.shape[1]
+    table = table.drop(columns=ROW_COLUMNS, errors="ignore")
+    names = [
+        f"{features}[{row}] ({name})" for row, name in zip(rows, map_names(table), strict=True)
+    ]
+    kept = _admit(table, names, survey_features(array, rows), n_features, None, settings, out).kept
+    rows = rows[kept]
+    with matrix_writer(out / MATRIX, len(rows), n_features) as write:
+        for block in blocks(len(rows), n_features):
+            write(block.start, as_float32(array[rows[block]]))
+    write_corpus_methods(out / "corpus", table, kept, f"Each map had {n_features:,} features.")
+    return out / MATRIX
+
+
+def _admit(
+    maps: pd.DataFrame,
+    names: Sequence[str],
+    survey: Survey,
+    n_columns: int,
+    space: Space | None,
+    settings: CorpusSettings,
+    out: Path,
+) -> Screened:
+    """Screen the maps, and write the tables of those that are kept and left out."""
+    problems = Problems()
+    screened = screen(survey, names, n_columns, space, settings, problems)
+    problems.stop(advice(screened, settings))
+    kept = screened.kept
+    quality = quality_table(maps, screened, survey.notes)
+    write_table(maps[kept], out / MAPS)
+    write_table(exclusions(maps[~kept], list(screened.faults[~kept])), out / "excluded.tsv")
+    write_table(quality, out / "corpus" / "quality.tsv")
+    if not kept.all():
+        _LOGGER.warning("Unusable maps left out: %d. See excluded.tsv.", (~kept).sum())
+    if flagged := quality["flag"].ne("").sum():
+        _LOGGER.warning("Maps flagged for a look: %d. See corpus/quality.tsv.", flagged)
+    return screened

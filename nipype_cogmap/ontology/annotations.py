@@ -1,0 +1,145 @@
+"""Read the table of each condition's terms, and match its rows to the maps."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.ontology.labels import Labels
+from nipype_cogmap.ontology.vocabulary import Ontology, split_terms
+from nipype_cogmap.problems import Problems
+from nipype_cogmap.spelling import name_key, nearest, word_key
+from nipype_cogmap.spreadsheet import MISSING, read_table
+
+# Unless the ontology has such a term, these say that none applies.
+_NO_TERM = MISSING | {"none", "-", "\u2013", "\u2014"}
+# A header this like a category's name is a slip: `instruction`, `stimulus modalty`.
+_SLIP = 0.88
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One row of the table, with its terms in the ontology's order and spelling."""
+
+    where: str
+    study: str
+    condition: str
+    terms: tuple[str, ...]
+
+
+def read_annotations(
+    path: str | Path, ontology: Ontology, problems: Problems
+) -> tuple[list[Annotation], list[str]]:
+    """The rows and the names of the ignored columns. Faults of single rows go to `problems`."""
+    table = read_table(path, ["study", "condition"], ["terms", *ontology.category_names])
+    columns = [name for name in ["terms", *ontology.category_names] if name in table]
+    ignored = [name for name in table if name not in ["study", "condition", *columns]]
+    if not columns:
+        raise InputError(
+            f"{path}: has no column of terms. Add one named 'terms', or one for each of: "
+            f"{', '.join(ontology.category_names)}. Its other columns are: {', '.join(ignored)}."
+        )
+    if table[columns].eq("").all(axis=None):
+        raise InputError(
+            f"{path}: no condition has a term yet. Fill in the columns {', '.join(columns)}."
+        )
+    absent = {word_key(name): name for name in ontology.category_names if name not in table}
+    for name in ignored:
+        for key in difflib.get_close_matches(word_key(name), absent, n=1, cutoff=_SLIP):
+            problems.append(
+                f"{path}: the column {name!r} would be ignored. If it holds terms, name it "
+                f"{absent[key]!r}; if not, give it a name less like that."
+            )
+    rank = {term: n for n, term in enumerate(ontology.categories)}
+    annotations = []
+    for line, study, condition, *cells in table[["study", "condition", *columns]].itertuples():
+        where, terms = f"{path}, row {line}", set()
+        for column, cell in zip(columns, cells, strict=True):
+            category = None if column == "terms" else column
+            for word in _words(cell, ontology, category):
+                try:
+                    terms.add(ontology.resolve(word, category))
+                except InputError as error:
+                    problems.append(f"{where}: {error}")
+        annotations.append(
+            Annotation(where, study, condition, tuple(sorted(terms, key=rank.__getitem__)))
+        )
+    return annotations, ignored
+
+
+def _words(cell: str, ontology: Ontology, category: str | None) -> list[str]:
+    """The terms as typed in a cell. Commas also separate, unless they are part of a term."""
+    words = []
+    for word in split_terms(cell):
+        if ontology.find(word, category):
+            words.append(word)
+        elif word.lower() not in _NO_TERM:
+            words += split_terms(re.sub("[,|]", ";", word))
+    return words
+
+
+class _Names:
+    """Finds a name as typed or, failing that, whatever its case, spacing and Unicode form."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_key = defaultdict(list)
+        for name in sorted(set(names) - {""}):
+            self._by_key[name_key(name)].append(name)
+
+    def find(self, name: str) -> list[str]:
+        alike = self._by_key.get(name_key(name), [])
+        return [name] if name in alike else alike
+
+
+def match_annotations(
+    annotations: list[Annotation], maps: pd.DataFrame, ontology: Ontology, problems: Problems
+) -> Labels:
+    """The terms of each condition of `maps`, which a row may also name by its `contrast`."""
+    names = maps.reindex(columns=["study", "condition", "contrast"], fill_value="")
+    tables = dict(list(names.drop_duplicates().groupby("study")))
+    studies = _Names(tables)
+    lookups = {
+        study: {column: _Names(table[column]) for column in ("condition", "contrast")}
+        for study, table in tables.items()
+    }
+    first: dict[tuple[str, str], Annotation] = {}
+    for row in annotations:
+        with problems.caught():
+            study = _only(studies.find(row.study), row, f"study {row.study!r}", row.study, tables)
+            for condition in _conditions(row, tables[study], lookups[study]):
+                earlier = first.setdefault((study, condition), row)
+                if earlier.terms != row.terms:
+                    raise InputError(
+                        f"{row.where}: condition {condition!r} of study {study!r} has other terms "
+                        f"in {earlier.where}. Keep one row, with ';' between its terms."
+                    )
+    used = {term for row in first.values() for term in row.terms}
+    categories = {term: category for term, category in ontology.categories.items() if term in used}
+    return Labels(categories, {key: row.terms for key, row in first.items()})
+
+
+def _conditions(row: Annotation, table: pd.DataFrame, lookups: Mapping[str, _Names]) -> list[str]:
+    what = f"condition {row.condition!r} in study {row.study!r}"
+    conditions, contrasts = (lookups[c].find(row.condition) for c in ("condition", "contrast"))
+    if conditions or not contrasts:
+        return [_only(conditions, row, what, row.condition, table["condition"])]
+    contrast = _only(contrasts, row, what, row.condition, table["contrast"])
+    return list(table.loc[table["contrast"] == contrast, "condition"])
+
+
+def _only(found: list[str], row: Annotation, what: str, name: str, known: Iterable[str]) -> str:
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            f"{row.where}: {what} can mean {' or '.join(map(repr, found))}. Spell it as one of them."
+        )
+    raise InputError(
+        f"{row.where}: no map has {what}. The nearest are {nearest(name, known)}. "
+        "Correct the name, or remove the row."
+    )
