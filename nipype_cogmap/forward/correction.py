@@ -1,4 +1,4 @@
-"""From t to z and to corrected p-values, in logarithms so that nothing underflows."""
+"""P-values and their corrections, in logarithms where they could underflow."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -32,6 +32,13 @@ def log_fdr(log_p: np.ndarray) -> np.ndarray:
         log_p[order] + np.log(len(order) / np.arange(len(order), 0, -1))
     )
     return result
+
+
+def p_value(observed: np.ndarray | float, null: np.ndarray) -> np.ndarray:
+    """The share of draws, the observation among them, that reach the observation."""
+    # Equal labellings must tie, whatever the rounding in single precision.
+    below = np.searchsorted(np.sort(null), np.asarray(observed) - 1e-6)
+    return (1 + len(null) - below) / (1 + len(null))
 
 
 @dataclass(frozen=True, eq=False)

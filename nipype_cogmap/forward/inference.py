@@ -29,7 +29,8 @@ _MODELS = {
     "ols": "All maps were modelled by least squares with one regressor per term (Schwartz et al. "
     "2013). This treats maps of one condition or study as independent, so p-values are too small.",
     "mixed": _MIXED,
-    "robust": _MIXED + " Conditions and studies had their own variances, pooled over {unit}s, and "
+    "robust": _MIXED
+    + " Conditions were weighted by their number of subjects and their study's noise, and "
     "a standard error was raised where the residuals of the conditions and studies that carry the "
     "contrast exceeded the model's variance.",
 }

@@ -19,13 +19,12 @@ from nipype_cogmap.forward.least_squares import (
 # The likelihood can have two peaks: a coarse grid finds the higher, and bisection refines it.
 _GRID = np.r_[0, np.logspace(-2, 6, 17)]
 _BISECTIONS = 16
-# Relative variances are pooled over this many voxels, which fixes each to about 5%.
-_POOLED_VOXELS = 1000
-_POOLING_ROUNDS = 5
-# The starting values count as this many voxels, so that a handful of features cannot set weights.
-_PRIOR_VOXELS = 20
 # Below this, the studies say next to nothing about the variance that a contrast depends on.
 _MIN_DOF = 0.5
+# A study's noise is averaged over this many voxels, which fixes it to a few per cent.
+_POOLED_VOXELS = 1000
+# The common noise level counts as this many conditions, so that a small study cannot dominate.
+_PRIOR_CONDITIONS = 2
 
 
 def _reml_share(d: np.ndarray, q2: np.ndarray, rss: np.ndarray, dof: np.ndarray) -> np.ndarray:
@@ -76,38 +75,32 @@ class MixedFit:
         self.residuals = values - self.beta @ design.T - fixed.apply(self.axes, scores) @ Z.T
 
     def surprises(self) -> tuple[np.ndarray, np.ndarray]:
-        """Squared studentised residuals of conditions and of studies: 1 on average, or NaN."""
+        """Squared studentised residuals of conditions and of studies: 1 on average."""
         fixed, weighted = self.fixed, self.weights * self.residuals
         spread = fixed.patterns - (fixed.weighted * (fixed.inverse @ fixed.weighted)).sum(axis=1)
         spread = spread[fixed.index] - fixed.apply(self.free**2, self.share * self.damp)
         between = fixed.apply(self.axes**2, self.d * self.damp)
         return (
-            ratio(weighted**2, (spread > ROUNDING) * spread * self.noise),
-            ratio((weighted @ self.Z) ** 2, (between > ROUNDING) * between * self.noise),
+            ratio(weighted**2, (spread > ROUNDING) * spread * self.noise, 1),
+            ratio((weighted @ self.Z) ** 2, (between > ROUNDING) * between * self.noise, 1),
         )
 
-    def _excess(self, contrasts: np.ndarray) -> list[np.ndarray]:
-        """How far the conditions, and the studies, that carry each contrast exceed the model's noise.
+    def excess(self, contrasts: np.ndarray) -> list[np.ndarray]:
+        """The noise of the conditions, and of the studies, that carry each contrast, over the model's.
 
-        What each carries is taken at `share` = 1, the typical value after `pool_variances`.
+        What each carries is taken at `share` = 1, so that one matrix serves a whole pattern.
         """
         fixed = self.fixed
         damped = contrasts @ self.lift / (1 + self.spectrum[:, None, :])
         influence = contrasts @ fixed.inverse @ fixed.weighted - damped @ self.free.mT
-        loads = (
-            influence**2 * ratio(np.ones(1), fixed.patterns, 0)[:, None],
-            (damped @ self.axes.mT) ** 2,
-        )
+        loads = ratio(influence**2, fixed.patterns[:, None], 0), (damped @ self.axes.mT) ** 2
         return [
-            ratio(
-                fixed.apply(load, np.nan_to_num(surprise, nan=1)), load.sum(axis=2)[fixed.index], 1
-            )
-            - 1
+            ratio(fixed.apply(load, surprise), load.sum(axis=2)[fixed.index], 1)
             for load, surprise in zip(loads, self.surprises(), strict=True)
         ]
 
-    def test(self, contrasts: np.ndarray, robust: bool) -> Estimates:
-        """Effects, their variances and Satterthwaite's degrees of freedom."""
+    def test(self, contrasts: np.ndarray) -> list[np.ndarray]:
+        """Effects, Satterthwaite's degrees of freedom, and variances due to conditions and studies."""
         fixed, exposure = self.fixed, (contrasts @ self.lift) ** 2
         unit = fixed.unit_variance(contrasts) + fixed.apply(exposure, self.share * self.damp)
         slope = fixed.apply(exposure, self.damp**2)
@@ -116,36 +109,24 @@ class MixedFit:
         mean = gains.sum(axis=1, keepdims=True) / n
         information = np.vecdot(gains, gains)[:, None] * (1 + ROUNDING) - n * mean**2
         dof = 1 / (1 / n + (slope / unit - mean) ** 2 / np.maximum(information, ROUNDING**2))
-        if robust:
-            within, between = (np.maximum(excess, 0) for excess in self._excess(contrasts))
-            unit = unit + (unit - self.share * slope) * within + self.share * slope * between
+        noise, between = np.where(dof >= _MIN_DOF, self.noise, np.nan), self.share * slope
         effect = np.where(np.isnan(unit), np.nan, self.beta @ contrasts.T)
-        return Estimates(effect, np.where(dof >= _MIN_DOF, unit * self.noise, np.nan), dof)
+        return [effect, dof, noise * (unit - between), noise * between]
 
 
-def pool_variances(
+def condition_weights(
     means: np.ndarray, design: np.ndarray, membership: np.ndarray, n_subjects: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The relative variance of each condition and of each study's effect, common to all voxels.
-
-    Each is rescaled in turn until its studentised residuals have a mean square of 1.
-    """
+) -> np.ndarray:
+    """Each mean's precision, from its number of subjects and its study's residuals in all voxels."""
+    # To start with, sampling the subjects makes half of a typical condition's variance.
+    weights = 2 / (1 + np.median(n_subjects) / n_subjects)
     sample = means[:, spread_evenly(means.shape[1], _POOLED_VOXELS)]
-    # To start with, half of a condition's variance is the sampling of its subjects.
-    start = np.r_[(1 + 1 / n_subjects / np.mean(1 / n_subjects)) / 2, np.ones(membership.shape[1])]
-    variances, n = start, len(design)
-    for _ in range(_POOLING_ROUNDS):
-        Z = membership * np.sqrt(variances[n:])
-        surprises, shares = [], []
-        for block in alike_blocks(np.isnan(sample), Z.size):
-            fit = MixedFit(sample[:, block], design, Z, 1 / variances[:n])
-            surprises.append(np.hstack(fit.surprises()))
-            shares.append(fit.share)
-        surprise = np.concatenate(surprises)
-        total, count = np.nansum(surprise, axis=0), np.isfinite(surprise).sum(axis=0)
-        variances = (variances * total + _PRIOR_VOXELS * start) / (count + _PRIOR_VOXELS)
-    typical = np.clip(np.median(np.concatenate(shares)), 0.01, 100)
-    return variances[:n], variances[n:] * typical
+    surprises = [
+        MixedFit(sample[:, block], design, membership, weights).surprises()[0]
+        for block in alike_blocks(np.isnan(sample), membership.size + design.size)
+    ]
+    total, sizes = np.concatenate(surprises).mean(axis=0) @ membership, membership.sum(axis=0)
+    return weights / (membership @ ((total + _PRIOR_CONDITIONS) / (sizes + _PRIOR_CONDITIONS)))
 
 
 def fit_conditions(
@@ -153,13 +134,22 @@ def fit_conditions(
     design: np.ndarray,
     membership: np.ndarray,
     contrasts: np.ndarray,
-    variances: tuple[np.ndarray, np.ndarray] | None = None,
+    weights: np.ndarray,
+    robust: bool,
 ) -> Estimates:
-    """Test contrasts in every voxel: robustly given `pool_variances`, else with equal variances."""
-    of_conditions, of_studies = variances or (np.ones(len(design)), np.ones(1))
-    Z = membership * np.sqrt(of_studies)
-    result = np.empty((3, means.shape[1], len(contrasts)))
-    for block in alike_blocks(np.isnan(means), Z.size + design.size):
-        fit = MixedFit(means[:, block], design, Z, 1 / of_conditions)
-        result[:, block] = fit.test(contrasts, robust=variances is not None)
-    return Estimates(*result)
+    """Test contrasts in every voxel.
+
+    A term may sit on conditions or studies that are noisier than the model thinks. If `robust`, a
+    contrast's variance is raised to what the residuals that carry it show; it is never lowered.
+    A rare term has few such residuals, so their excess is shrunk halfway to its mean over voxels.
+    """
+    result = np.ones((6, means.shape[1], len(contrasts)))
+    for block in alike_blocks(np.isnan(means), membership.size + design.size):
+        fit = MixedFit(means[:, block], design, membership, weights)
+        result[:4, block] = fit.test(contrasts)
+        if robust:
+            result[4:, block] = fit.excess(contrasts)
+    effect, dof, parts, excess = result[0], result[1], result[2:4], result[4:]
+    tested = np.isfinite(parts)
+    excess += ratio(excess.sum(axis=1, where=tested), tested.sum(axis=1), 1)[:, None]
+    return Estimates(effect, np.maximum(parts.sum(axis=0), (parts * excess).sum(axis=0) / 2), dof)

@@ -47,9 +47,3 @@ def null_aucs(
         if np.ptp(weights[own]) > 0:
             null += rng.permuted(np.tile(deviations[own], (n_draws, 1)), axis=1) @ weights[own]
     return 0.5 + _REFIT_INFLATION * null
-
-
-def p_value(observed: np.ndarray | float, null: np.ndarray) -> np.ndarray:
-    """The share of draws, the observation among them, that reach the observation."""
-    below = np.searchsorted(np.sort(null), np.asarray(observed) - 1e-9)
-    return (1 + len(null) - below) / (1 + len(null))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from nipype_cogmap.forward.correction import p_value
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.settings.scores import ScoreSettings
 from nipype_cogmap.tables import write_table
-from nipype_cogmap.validation.chance import null_aucs, p_value
+from nipype_cogmap.validation.chance import null_aucs
 
 KEYS = ["scheme", "method", "term"]
 COLUMNS = [
