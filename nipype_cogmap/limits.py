@@ -15,8 +15,9 @@ MAX_TERM_BYTES = 150
 # The MNI template at 0.5 mm has 70 million voxels, and at 1 mm 2 million inside the brain.
 MAX_VOLUME_VOXELS = 100_000_000
 MAX_MASK_VOXELS = 3_000_000
-# All volumes of one file, uncompressed: 9,000 maps at 2 mm. They are read one at a time.
-MAX_IMAGE_BYTES = 32_768 * MB
+# All volumes of one file, uncompressed: 4,700 maps at 2 mm. They are read one at a time.
+MAX_IMAGE_BYTES = 16_384 * MB
+MAX_VOLUMES = 50_000
 # What an image file may hold besides its voxels. AFNI's extensions reach a few MB.
 MAX_IMAGE_EXTRA_BYTES = 64 * MB
 

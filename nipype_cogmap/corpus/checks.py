@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nipype_cogmap.corpus.features import feature_rows, open_features
+from nipype_cogmap.corpus.features import feature_rows, number_rows, open_features
 from nipype_cogmap.corpus.files import BadImage, open_image
 from nipype_cogmap.corpus.maps_table import KEYS, map_names, parse_maps
 from nipype_cogmap.corpus.mask import load_mask
 from nipype_cogmap.corpus.quality import quality_table
-from nipype_cogmap.corpus.screening import DROP_ADVICE, advice, screen
+from nipype_cogmap.corpus.screening import advice, screen
+from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.corpus.summary import counted, describe_maps, term_by_study
 from nipype_cogmap.corpus.survey import rows_by_file, survey_features, survey_images, volume_fault
+from nipype_cogmap.errors import InputError
 from nipype_cogmap.ontology.annotations import match_annotations, read_annotations
 from nipype_cogmap.ontology.labels import Labels
 from nipype_cogmap.ontology.vocabulary import read_ontology
@@ -21,6 +23,8 @@ from nipype_cogmap.settings.corpus import CorpusSettings
 
 # The console lists this many flagged maps or conditions; the output folder lists them all.
 _MOST_LISTED = 20
+# So many maps are read in a few seconds.
+_QUICK = 500
 
 
 def check_inputs(
@@ -35,11 +39,11 @@ def check_inputs(
 ) -> str:
     """Raise one `InputError` that names every problem, or describe the corpus for the console.
 
-    Without `voxels`, only tables and headers are read. With it, the voxels are read too, unless a
-    table or the mask has a fault.
+    Tables and headers come first, and without `voxels` nothing else is read of sound inputs. If
+    they have faults, a small corpus is read on, so that the error names every unusable file.
     """
     problems = Problems()
-    table = labels = None
+    table = labels = space = feature_matrix = None
     with problems.caught():
         table = parse_maps([maps], features is not None, problems)
     with problems.caught():
@@ -47,50 +51,52 @@ def check_inputs(
         annotated, ignored = read_annotations(annotations, vocabulary, problems)
         if table is not None:
             labels = match_annotations(annotated, table, vocabulary, problems)
-    if mask and features:
-        problems.append(f"{mask}: a mask applies to images. Give a mask or features, not both.")
-    elif mask:
-        with problems.caught():
-            load_mask(mask)
+    with problems.caught():
+        if mask and features:
+            raise InputError(
+                f"{mask}: a mask applies to images. Give a mask or features, not both."
+            )
+        space = load_mask(mask) if mask else None
     if table is None:
         problems.stop()
     assert table is not None
 
     # Maps with no annotation are never read, unless a faulty row may have been meant for them.
     used = labels.annotated(table) if labels and not problems else np.ones(len(table), bool)
-    rows, unreadable = None, []
+    listed, table = table, number_rows(table)[used]
+    go_on = voxels and (not problems or len(table) <= _QUICK)
     if features:
         with problems.caught():
-            rows = feature_rows(table, open_features(features), features)[used]
-    elif (problems or not voxels) and not settings.drop_bad_maps:
-        unreadable = _header_faults(table[used])
-    problems += unreadable
-    problems.stop(DROP_ADVICE if 0 < len(unreadable) < used.sum() else "")
+            stored = open_features(features)
+            feature_matrix = stored, feature_rows(table, stored, features)
+    else:
+        table = table[table["path"] != ""]
+        if not go_on and not settings.drop_bad_maps:
+            unreadable = _header_faults(table)
+            problems += unreadable
+            go_on = bool(unreadable) and len(table) <= _QUICK
+    notes: list[str] = []
+    if go_on and (feature_matrix if features else space or not mask):
+        table, notes = _check_values(table, feature_matrix, space, settings, problems)
+    problems.stop()
     assert labels is not None
+    lines = [f"{describe_maps(table)}.", *_table_notes(listed, used, labels, ignored), *notes]
+    return "\n".join([*lines, "", term_by_study(table, labels)])
 
-    lines = _table_notes(table, used, labels, ignored)
-    table = table[used]
-    if voxels:
-        kept, notes = _check_values(table, mask, features, rows, settings)
-        table, lines = table[kept], lines + notes
-    return "\n".join([f"{describe_maps(table)}.", *lines, "", term_by_study(table, labels)])
+
+def _names(maps: pd.DataFrame) -> list[str]:
+    return [f"{where}: {name}" for where, name in zip(maps.index, map_names(maps), strict=True)]
 
 
 def _header_faults(maps: pd.DataFrame) -> list[str]:
     faults = {}
     for path, rows in rows_by_file(maps).items():
-        if not path:
-            continue
         try:
             image = open_image(path)
             faults |= {row: volume_fault(image, volume) for row, volume in rows}
         except BadImage as error:
             faults |= {row: error.reason for row, _ in rows}
-    return [
-        f"{maps.index[row]}: {maps['path'].iloc[row]}: {fault}"
-        for row, fault in sorted(faults.items())
-        if fault
-    ]
+    return [f"{name}: {faults[row]}" for row, name in enumerate(_names(maps)) if faults[row]]
 
 
 def _listed(items: list[str]) -> list[str]:
@@ -120,20 +126,18 @@ def _table_notes(
 
 def _check_values(
     maps: pd.DataFrame,
-    mask: Path | None,
-    features: Path | None,
-    rows: np.ndarray | None,
+    features: tuple[np.ndarray, np.ndarray] | None,
+    space: Space | None,
     settings: CorpusSettings,
-) -> tuple[np.ndarray, list[str]]:
-    """Screen the maps as a run would. Return which are kept, and what to tell the user."""
-    if features and rows is not None:
-        array = open_features(features)
-        survey, space, n_columns = survey_features(array, rows), None, array.shape[1]
+    problems: Problems,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Screen the maps as a run would. Return those that are kept, and what to tell the user."""
+    if features:
+        survey, n_columns = survey_features(*features), features[0].shape[1]
     else:
-        space = load_mask(mask)
+        space = space or load_mask(None)
         survey, n_columns = survey_images(maps, space), space.n_voxels
-    names = [f"{where}: {name}" for where, name in zip(maps.index, map_names(maps), strict=True)]
-    problems = Problems()
+    names = _names(maps)
     screened = screen(survey, names, n_columns, space, settings, problems)
     problems.stop(advice(screened, settings))
 
@@ -152,4 +156,4 @@ def _check_values(
         lines.append(f"Kept, but worth a look: {counted(len(flagged), 'map')}.")
         pairs = zip(map_names(flagged[KEYS]), flagged["flag"], strict=True)
         lines += _listed([f"{name}: {flag}" for name, flag in pairs])
-    return kept, lines
+    return maps[kept], lines

@@ -25,6 +25,10 @@ TWO_ORIENTATIONS = "the sform and qform disagree on left and right: the sform wa
 # Deflate cannot shrink data further.
 _BEST_COMPRESSION = 1032
 _TRUNCATED = "is truncated: it ends before its last voxel. Copy it again."
+_TOO_MUCH_ELSE = (
+    f"is past the limit of {limits.MAX_IMAGE_EXTRA_BYTES // limits.MB} MB besides the voxels "
+    "that its header declares. Write it again."
+)
 
 
 class BadImage(InputError):
@@ -50,6 +54,8 @@ class Image:
     affine: np.ndarray
     note: str
     """What the user should know about its orientation, or nothing."""
+    description: str
+    """The header's `descrip` field."""
     dtype: np.dtype
     offset: int
     slope: float
@@ -58,24 +64,20 @@ class Image:
     def volumes(self, indices: Iterable[int] | None = None) -> Iterator[np.ndarray]:
         """Read-only float32 volumes in Fortran order, where 0 and NaN both mean no data."""
         size = math.prod(self.shape) * self.dtype.itemsize
+        wanted = list(range(self.n_volumes) if indices is None else indices)
         with _opened(self.path) as stream:
-            for index in range(self.n_volumes) if indices is None else indices:
+            for n, index in enumerate(wanted, start=1):
                 stream.seek(self.offset + index * size)
                 content = stream.read(size)
                 if len(content) < size:
                     raise BadImage(self.path, _TRUNCATED)
-                if index == self.n_volumes - 1:
-                    self._read_to_end(stream)
-                yield self._scaled(
-                    np.frombuffer(content, self.dtype).reshape(self.shape, order="F")
-                )
-
-    def _read_to_end(self, stream: BinaryIO) -> None:
-        """Reach the checksum, which shows damage that still inflates."""
-        if stream.read(1) and len(stream.read(limits.MAX_IMAGE_EXTRA_BYTES)) == (
-            limits.MAX_IMAGE_EXTRA_BYTES
-        ):
-            raise BadImage(self.path, _too_much_besides_voxels())
+                if n == len(wanted):
+                    # Reach the checksum, which shows damage that still inflates.
+                    stream.seek(self.offset + self.n_volumes * size + limits.MAX_IMAGE_EXTRA_BYTES)
+                    if stream.read(1):
+                        raise BadImage(self.path, _TOO_MUCH_ELSE)
+                stored = np.frombuffer(content, self.dtype).reshape(self.shape, order="F")
+                yield self._scaled(stored)
 
     def _scaled(self, stored: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -128,15 +130,18 @@ def _describe(header_file: Path, path: Path) -> Image:
         raise BadImage(path, "holds colours or complex numbers. Give a statistical map.")
     if len(shape) < 3 or min(shape[:3]) < 2 or min(shape) < 1:
         raise BadImage(path, f"has shape {shape}. Give a volume, not a slice or a surface.")
-    n_bytes = math.prod(shape) * dtype.itemsize
-    if math.prod(shape[:3]) > limits.MAX_VOLUME_VOXELS or n_bytes > limits.MAX_IMAGE_BYTES:
-        raise BadImage(
-            path,
-            f"claims shape {shape}, past the limit of {limits.MAX_VOLUME_VOXELS:,} voxels a volume "
-            f"and {limits.MAX_IMAGE_BYTES // limits.MB:,} MB a file. Check its header.",
-        )
+    n_volumes, n_bytes = math.prod(shape[3:]), math.prod(shape) * dtype.itemsize
+    for claimed, limit, unit in (
+        (math.prod(shape[:3]), limits.MAX_VOLUME_VOXELS, "voxels in a volume"),
+        (n_volumes, limits.MAX_VOLUMES, "volumes"),
+        (n_bytes / limits.MB, limits.MAX_IMAGE_BYTES // limits.MB, "MB"),
+    ):
+        if claimed > limit:
+            raise BadImage(
+                path, f"claims shape {shape}, past the limit of {limit:,} {unit}. Check its header."
+            )
     if not 0 <= offset <= limits.MAX_IMAGE_EXTRA_BYTES:
-        raise BadImage(path, _too_much_besides_voxels())
+        raise BadImage(path, _TOO_MUCH_ELSE)
     with _opened(path) as stream:
         expansion = _BEST_COMPRESSION if isinstance(stream, igzip.IGzipFile) else 1
     if path.stat().st_size * expansion < offset + n_bytes:
@@ -145,17 +150,9 @@ def _describe(header_file: Path, path: Path) -> Image:
     if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-12:
         raise BadImage(path, "has an affine that places no voxel in space. Write it again.")
     slope, intercept = header.get_slope_inter()
-    n_volumes = math.prod(shape[3:])
-    return Image(
-        path, shape[:3], n_volumes, affine, note, dtype, offset, slope or 1, intercept or 0
-    )
-
-
-def _too_much_besides_voxels() -> str:
-    return (
-        f"is past the limit of {limits.MAX_IMAGE_EXTRA_BYTES // limits.MB} MB besides the voxels "
-        "that its header declares. Write it again."
-    )
+    description = header["descrip"].item().partition(b"\0")[0].decode("latin-1")
+    storage = dtype, offset, slope or 1, intercept or 0
+    return Image(path, shape[:3], n_volumes, affine, note, description, *storage)
 
 
 def _read_header(path: Path) -> nib.analyze.AnalyzeHeader:

@@ -60,7 +60,7 @@ def parse_maps(paths: Iterable[str | Path], features: bool, problems: Problems) 
             for where, cell in maps.loc[parsed.isna().to_numpy(), column].items():
                 problems.append(f"{where}: {column} is {cell!r}. {remedy}")
             maps[column] = parsed.fillna("")
-    for column in maps.columns.intersection(["lab", "person", *_REQUIRED]).sort_values()[::-1]:
+    for column in maps.filter([*_REQUIRED, "lab", "person"]):
         maps[column] = _one_spelling(maps, column)
     maps["run"] = _numbered_runs(maps)
     problems += _repeats(maps, KEYS, "study, subject, condition and run", "Make `run` differ.")
@@ -138,16 +138,13 @@ def _one_spelling(maps: pd.DataFrame, column: str) -> pd.Series:
 
 
 def _numbered_runs(maps: pd.DataFrame) -> list[str]:
-    """Maps of one subject and condition with no `run` become runs 1, 2..., in their files' order."""
+    """Number the maps of one subject and condition that have no `run`, in their files' order."""
     maps = maps.reset_index(drop=True)
     unnamed = maps[maps.duplicated(KEYS, keep=False) & maps["run"].eq("")]
     ordered = unnamed.sort_values(list(unnamed.filter(["path", "volume"])) or KEYS, kind="stable")
     numbers = ordered.groupby(_REQUIRED).cumcount() + 1
-    return (
-        [str(numbers.get(row, run)) for row, run in maps["run"].items()]
-        if len(numbers)
-        else list(maps["run"])
-    )
+    maps.loc[numbers.index, "run"] = numbers.astype(str)
+    return list(maps["run"])
 
 
 def _repeats(maps: pd.DataFrame, columns: list[str], what: str, remedy: str) -> list[str]:

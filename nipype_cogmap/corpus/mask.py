@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nipype_cogmap import limits
-from nipype_cogmap.corpus.files import open_image
+from nipype_cogmap.corpus.files import Image, open_image
 from nipype_cogmap.corpus.interpolation import has_data
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.errors import InputError
@@ -16,7 +16,7 @@ from nipype_cogmap.errors import InputError
 _SHAPE, _ORIGIN, _STEP = (61, 73, 61), (-90, -126, -72), 3
 # This keeps 54,000 voxels, of which real maps cover about the paper's 48,000.
 GREY_MATTER = 0.25
-_TEMPLATE = "datasets/data/mni_icbm152_gm_tal_nlin_sym_09a_converted.nii.gz"
+_TEMPLATE = "datasets/data/mni_icbm152_{}_tal_nlin_sym_09a_converted.nii.gz"
 
 
 def load_mask(path: str | Path | None) -> Space:
@@ -38,12 +38,17 @@ def load_mask(path: str | Path | None) -> Space:
     return space
 
 
-@cache
-def grey_matter() -> Space:
-    """Grey matter at 3 mm, from the 1 mm ICBM 2009a template that nilearn bundles."""
+def mni_template(tissue: str) -> Image:
+    """The 1 mm ICBM 2009a template that nilearn bundles, of `gm`, `wm` or `t1`."""
     nilearn = find_spec("nilearn")  # importing it would cost every node seconds
     assert nilearn and nilearn.origin
-    template = open_image(Path(nilearn.origin).parent / _TEMPLATE)
+    return open_image(Path(nilearn.origin).parent / _TEMPLATE.format(tissue))
+
+
+@cache
+def grey_matter() -> Space:
+    """The 3 mm voxels of MNI space that hold enough grey matter."""
+    template = mni_template("gm")
     (fine,) = template.volumes()
     # Padding by one voxel puts each 3 mm cube's corner at the index that its centre had.
     corner = (_ORIGIN - template.affine[:3, 3]).astype(int)

@@ -12,7 +12,7 @@ from nipype_cogmap.corpus.survey import Survey, probe_columns
 from nipype_cogmap.problems import Problems
 from nipype_cogmap.settings.corpus import CorpusSettings
 
-DROP_ADVICE = "To leave unusable maps out instead, set drop_bad_maps (--drop-bad-maps)."
+_DROP_ADVICE = "To leave unusable maps out instead, set drop_bad_maps (--drop-bad-maps)."
 
 # A real slab of a few slices covers about a fifth of the brain.
 _LEAST_OVERLAP = 0.1
@@ -96,4 +96,4 @@ def _share_covered(covered: np.ndarray, kept: np.ndarray, n_columns: int) -> np.
 def advice(screened: Screened, settings: CorpusSettings) -> str:
     """The way round the problems, if dropping maps is one."""
     droppable = screened.kept.any() and not screened.kept.all()
-    return DROP_ADVICE if droppable and not settings.drop_bad_maps else ""
+    return _DROP_ADVICE if droppable and not settings.drop_bad_maps else ""

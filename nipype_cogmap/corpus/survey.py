@@ -48,7 +48,7 @@ class Survey:
 
 
 def probe_columns(n_columns: int, space: Space | None) -> np.ndarray:
-    """Evenly spaced columns. For voxels, the second half mirrors the first where the mask allows."""
+    """Evenly spaced columns. For voxels, the second half mirrors the first where it can."""
     n_probes = min(n_columns, _PROBES if space is None else _PROBES // 2)
     columns = np.linspace(0, n_columns - 1, n_probes).round().astype(int)
     if space is None:

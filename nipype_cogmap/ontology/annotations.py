@@ -137,7 +137,7 @@ def _only(found: list[str], row: Annotation, what: str, name: str, known: Iterab
         return found[0]
     if found:
         raise InputError(
-            f"{row.where}: {what} can mean {' or '.join(map(repr, found))}. Spell it as one of them."
+            f"{row.where}: {what} can mean {' or '.join(map(repr, found))}. Write one exactly."
         )
     raise InputError(
         f"{row.where}: no map has {what}. The nearest are {nearest(name, known)}. "
