@@ -4,6 +4,41 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from nipype_cogmap.corpus.dataset import Corpus, Dataset
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.reverse.ward import grid_edges, ward
+from nipype_cogmap.settings.reverse import ParcelSettings
+
+# Ward only needs distances between voxels. This many signed sums of maps give each to about 6%,
+# and parcels within 2% of the variance of exact Ward.
+_SKETCH_ROWS = 512
+# The paper's ratio, 48,000 to 15,000, for a mask that has no more voxels than parcels asked for.
+_VOXELS_PER_PARCEL = 3.2
+
+
+def fit_parcels(corpus: Corpus | Dataset, rows: np.ndarray, settings: ParcelSettings) -> np.ndarray:
+    """Each voxel's Ward parcel, numbered from 0, learnt from `rows` without labels."""
+    if corpus.space is None:
+        raise InputError("Features that are not voxels cannot be parcellated. Give images.")
+    n_voxels, count = corpus.space.n_voxels, settings.n_parcels
+    if count >= n_voxels:
+        count = int(np.ceil(n_voxels / _VOXELS_PER_PARCEL))
+    sketch = _sketch(np.asarray(corpus.X), canonical_order(corpus.maps, rows), settings)
+    return ward(sketch.T, grid_edges(corpus.space.mask), count)
+
+
+def _sketch(X: np.ndarray, rows: np.ndarray, settings: ParcelSettings) -> np.ndarray:
+    """Add each map, with a random sign, to one of a few rows. A gap counts as no activation."""
+    sketch = np.zeros((min(len(rows), _SKETCH_ROWS), X.shape[1]), np.float32)
+    rng = np.random.default_rng(settings.seed)
+    signs = rng.choice([-1.0, 1.0], len(rows)).tolist()
+    for row, sign, slot in zip(rows, signs, rng.permutation(len(rows)), strict=True):
+        values = np.where(np.isnan(X[row]), 0, X[row])
+        if settings.scale_for_parcels and values.any():
+            sign /= float(np.sqrt(values @ values / np.count_nonzero(values)))
+        sketch[slot % len(sketch)] += sign * values
+    return sketch
+
 
 def canonical_order(maps: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     """`rows` sorted by the maps' names, so that random draws ignore the order of the table."""

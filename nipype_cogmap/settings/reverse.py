@@ -16,6 +16,9 @@ class ParcelSettings(Seeded):
     n_parcels: int = setting(
         15_000, "number of Ward parcels (fewer in a small mask)", limits=(1, 1_000_000)
     )
+    scale_for_parcels: bool = setting(
+        True, "give each map the same weight in Ward clustering, whatever its unit", paper=False
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,214 @@
+"""The four decoders of Schwartz, Thirion and Varoquaux (2013)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+from sklearn.model_selection import ShuffleSplit
+
+from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.reverse.anova import (
+    class_moments,
+    f_statistics,
+    standardize_features,
+    top_features,
+)
+from nipype_cogmap.reverse.base import TermDecoder
+from nipype_cogmap.reverse.task import Task
+from nipype_cogmap.reverse.tuning import CS, HELD_OUT, N_SPLITS, fit_logistic
+
+
+class LogisticDecoder(TermDecoder):
+    """Per term, an ANOVA and an L2 logistic regression with C from 10 stratified shuffle splits.
+
+    Parameters
+    ----------
+    weighted : bool
+        Weigh maps by the inverse of their class's frequency, so that both classes count the same.
+    Cs : sequence of float
+        The inverse penalties to try, on standardised features.
+    percentile : float
+        The percentage of features that the ANOVA keeps.
+    categories : sequence of str, optional
+        The category of each term.
+    negatives : {"all", "category"}
+        A term is opposed to all other maps, or to those with another term of its category.
+    random_state : int, RandomState or None
+        Draws the splits.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray of shapes (n_terms, n_features) and (n_terms,)
+        The scores are ``X @ coef_.T + intercept_``, once `mean_` fills the gaps of X.
+    prior_ : ndarray of shape (n_terms,)
+        What the log odds add to the scores: 0 if `weighted`, else the log odds midway between
+        the two classes, which is the part of the prevalence that the fit has taken in.
+    C_ : ndarray of shape (n_terms,)
+    """
+
+    def __init__(
+        self,
+        *,
+        weighted: bool = True,
+        Cs: Sequence[float] = CS,
+        percentile: float = 30.0,
+        categories: Sequence[str] | None = None,
+        negatives: str = "all",
+        random_state: int | None = 0,
+    ) -> None:
+        self.weighted = weighted
+        self.Cs = Cs
+        self.percentile = percentile
+        self.categories = categories
+        self.negatives = negatives
+        self.random_state = random_state
+
+    def _fit(self, X: np.ndarray, task: Task) -> None:
+        Cs = np.unique(np.asarray(self.Cs, float))
+        if not (len(Cs) and np.isfinite(Cs).all() and Cs[0] > 0):
+            raise ValueError(f"Cs is {self.Cs!r}. Give one or more positive numbers.")
+        Z, self.mean_, scale = standardize_features(X)
+        selected = top_features(f_statistics(*class_moments(X, Z, task)), self.percentile)
+        self.coef_ = np.zeros(selected.shape)
+        self.intercept_, self.C_ = np.full((2, len(selected)), np.nan)
+        self.prior_ = np.zeros(len(selected))
+        buffer = np.empty((selected[0].sum(), len(X)), np.float32)
+        for term in np.flatnonzero(task.fittable):
+            features, used = np.flatnonzero(selected[term]), task.used[:, term]
+            # Any mode but the default writes straight into `out`.
+            Z.take(features, axis=0, out=buffer, mode="clip")
+            chosen, y = buffer if used.all() else buffer.compress(used, axis=1), task.Y[used, term]
+            balanced = 0.5 / np.where(y, y.mean(), 1 - y.mean())
+            weights = balanced if self.weighted else np.ones(len(y))
+            fit, self.C_[term] = fit_logistic(chosen, y, weights, Cs, self.random_state)
+            solution, margins = fit.weights[0], fit.margins[0]
+            if not self.weighted:
+                self.prior_[term] = (margins[y].mean() - margins[~y].mean()) / 2
+            self.coef_[term, features] = solution[:-1] / scale[features]
+            self.intercept_[term] = solution[-1] - self.coef_[term] @ self.mean_ - self.prior_[term]
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        filled = (np.where(np.isnan(X[rows]), self.mean_, X[rows]) for rows in blocks(*X.shape))
+        return np.vstack([block @ self.coef_.T for block in filled]) + self.intercept_
+
+    def _log_odds(self, scores: np.ndarray) -> np.ndarray:
+        return scores + self.prior_
+
+
+class NaiveBayesDecoder(TermDecoder):
+    """Per term, an ANOVA and Gaussian naive Bayes. A gap is evidence for neither side.
+
+    The parameters are as in `LogisticDecoder`. The scores are log likelihood ratios.
+
+    Attributes
+    ----------
+    theta_, var_ : ndarray of shape (2, n_terms, n_features)
+        Mean and variance of the standardised features, without and with the term.
+    """
+
+    def __init__(
+        self,
+        *,
+        percentile: float = 30.0,
+        categories: Sequence[str] | None = None,
+        negatives: str = "all",
+    ) -> None:
+        self.percentile = percentile
+        self.categories = categories
+        self.negatives = negatives
+
+    def _fit(self, X: np.ndarray, task: Task) -> None:
+        Z, self.mean_, self.scale_ = standardize_features(X)
+        count, self.theta_, variance = moments = class_moments(X, Z, task)
+        selected = top_features(f_statistics(*moments), self.percentile)
+        self.selected_ = selected & (count > 0).all(axis=0)
+        # A single map has no variance of its own, and takes that of all maps. The floor is
+        # float32's rounding.
+        self.var_ = np.where(count > 1, np.maximum(variance, 1e-6), 1)
+        self.prior_ = logit(np.where(task.fittable, task.prevalence, 0.5))
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        # Twice the log density is a polynomial in z.
+        mean, var = self.theta_, self.var_
+        powers = [-(mean**2) / var - np.log(var), 2 * mean / var, -1 / var]
+        constant, linear, square = (((p[1] - p[0]) * self.selected_).T / 2 for p in powers)
+        scores = np.empty((len(X), len(self.prior_)))
+        for rows in blocks(*X.shape):
+            present = ~np.isnan(X[rows])
+            z = np.where(present, (X[rows] - self.mean_) / self.scale_, 0).astype(float)
+            scores[rows] = present @ constant + z @ linear + z**2 @ square
+        return scores
+
+    def _log_odds(self, scores: np.ndarray) -> np.ndarray:
+        return scores + self.prior_
+
+
+class NeighborsDecoder(TermDecoder):
+    """A vote of the nearest training maps, by Euclidean distance on all standardised features.
+
+    One k serves every term: that of the best mean F1 over 10 shuffle splits. The score and the
+    probability are the share of the vote. It keeps its training maps: do not publish it.
+
+    Parameters
+    ----------
+    min_neighbors, max_neighbors : int
+        The range of k to try, within what the training maps allow.
+    random_state : int, RandomState or None
+        Draws the splits.
+
+    Attributes
+    ----------
+    n_neighbors_ : int
+    """
+
+    def __init__(
+        self, *, min_neighbors: int = 5, max_neighbors: int = 20, random_state: int | None = 0
+    ) -> None:
+        self.min_neighbors = min_neighbors
+        self.max_neighbors = max_neighbors
+        self.random_state = random_state
+
+    def _fit(self, X: np.ndarray, task: Task) -> None:
+        if not 1 <= self.min_neighbors <= self.max_neighbors:
+            raise ValueError("min_neighbors must lie between 1 and max_neighbors.")
+        self._maps, self.mean_, self.scale_ = standardize_features(X)
+        self._norms = np.einsum("ij,ij->j", self._maps, self._maps)
+        self._terms = task.Y
+        self.n_neighbors_ = self._choose_k(task) if task.fittable.any() else 1
+
+    def _choose_k(self, task: Task) -> int:
+        Y, Z = task.Y[:, task.fittable], self._maps
+        splitter = ShuffleSplit(N_SPLITS, test_size=HELD_OUT, random_state=self.random_state)
+        splits = list(splitter.split(Y))
+        largest = min(self.max_neighbors, len(splits[0][0]))
+        ks = np.arange(1, largest + 1)
+        # With a fifth of the maps held out, this many neighbours hold `largest` training maps.
+        depth = min(len(Y), 2 * largest + 30)
+        # One block allows the symmetric product, at half the cost; several bound the memory.
+        parts = np.array_split(Z, -(-(len(Y) ** 2) // 25_000_000), axis=1)
+        nearest = np.vstack([self._nearest(part.T, depth) for part in parts])
+        f1 = np.zeros(largest)
+        for _, test in splits:
+            order = np.argsort(np.isin(nearest[test], test), axis=1, kind="stable")[:, :largest]
+            votes = Y[np.take_along_axis(nearest[test], order, axis=1)].cumsum(axis=1)
+            predicted, truth = votes > ks[:, None] / 2, Y[test, None]
+            claims = np.maximum(predicted.sum(axis=0) + truth.sum(axis=0), 1)
+            f1 += (2 * (predicted & truth).sum(axis=0) / claims).mean(axis=1)
+        smallest = min(self.min_neighbors, largest)
+        return smallest + int(f1[smallest - 1 :].argmax())
+
+    def _nearest(self, z: np.ndarray, k: int) -> np.ndarray:
+        """The `k` nearest training maps of each row, nearest first."""
+        distances = self._norms - 2 * (z @ self._maps)
+        some = np.argpartition(distances, k - 1, axis=1)[:, :k]
+        return np.take_along_axis(some, np.take_along_axis(distances, some, 1).argsort(axis=1), 1)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        votes = np.empty((len(X), len(self.fitted_)))
+        for rows in blocks(len(X), max(self._maps.shape)):
+            z = np.nan_to_num((X[rows] - self.mean_) / self.scale_)
+            votes[rows] = self._terms[self._nearest(z, self.n_neighbors_)].mean(axis=1)
+        return votes
+
+    def _log_odds(self, scores: np.ndarray) -> np.ndarray:
+        return logit(scores.clip(1e-12, 1 - 1e-12))

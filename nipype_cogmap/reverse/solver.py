@@ -1,0 +1,183 @@
+"""Many L2-penalised logistic regressions on one matrix, solved together.
+
+Problem k minimises ``|w|^2 / 2 + sum_i costs[k, i] * log(1 + exp(-margin_i))``, where the margin
+is ``z_i . w + b`` for a positive map and minus that for a negative one. A cost is C times the map's
+weight, and 0 for a map that is held out. The problems are the rows of float32 matrices.
+
+A step takes two products with the data: one for the gradients, one for their effect on the margins.
+It then finds the best mix of four directions whose margins are known (sequential subspace
+optimisation): Newton's step among the leading singular vectors, the rest of the gradient, the
+weights themselves and the previous step.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+# Maps share a few strong networks. More singular vectors cost more than the steps that they save.
+_RANK = 16
+_MAX_STEPS = 1000
+# Copying the maps that matter pays when they are at most this share of all.
+_WORTH_COPYING = 0.6
+
+
+class Fits(NamedTuple):
+    """Solutions, or directions in which to move them. One row per problem."""
+
+    weights: np.ndarray
+    """One per feature, then the intercept."""
+    margins: np.ndarray
+    """One per map, held-out maps included."""
+
+    def take(self, rows: np.ndarray) -> "Fits":
+        """A copy of some problems."""
+        return Fits(self.weights[rows], self.margins[rows])
+
+
+def log_loss(margins: np.ndarray) -> np.ndarray:
+    """``log(1 + exp(-margins))``, several times faster than `numpy.logaddexp`."""
+    return np.log1p(_exp_minus(np.abs(margins))) - np.minimum(margins, 0)
+
+
+class LogisticSolver:
+    """Solves for features x maps `Z`, standardised and in float32, and booleans `y`."""
+
+    def __init__(self, Z: np.ndarray, y: np.ndarray) -> None:
+        self.Z, self.signs = Z, np.where(y, 1, -1).astype(np.float32)
+        rank = min(_RANK, *Z.shape)
+        # One power iteration from evenly spaced maps. The intercept is the last vector.
+        start = Z[:, np.linspace(0, len(y) - 1, rank).astype(int)].T
+        leading = np.linalg.qr((start @ Z @ Z.T).T)[0].T
+        weights = np.zeros((rank + 1, len(Z) + 1), np.float32)
+        weights[:-1, :-1], weights[-1, -1] = leading, 1
+        self._basis = self.with_margins(weights)
+        along = self._basis.margins
+        self._pairs = (along[:, None] * along).reshape(-1, len(y))
+        self._penalty = np.diag([1.0] * rank + [0.0])
+
+    def with_margins(self, weights: np.ndarray) -> Fits:
+        """Weights with the margins that they give."""
+        return Fits(weights, (weights[:, :-1] @ self.Z + weights[:, -1:]) * self.signs)
+
+    def solve(self, costs: np.ndarray, tolerance: float, start: Fits | None = None) -> Fits:
+        """Step each problem until a step gains less than `tolerance` times its objective."""
+        costs = costs.astype(np.float32, copy=False)
+        if start is None:
+            weights = np.zeros((len(costs), len(self.Z) + 1), np.float32)
+            return self._descend(costs, tolerance, Fits(weights, np.zeros_like(costs)))
+
+        intercept = self._basis.take(np.full(len(costs), -1))
+        step = _best_step(costs, start, [start, intercept])[0]
+        fits = Fits(start.weights + step.weights, start.margins + step.margins)
+        # Under a weak penalty most maps lie far on the right side. Leaving out maps that hold a
+        # share s of the objective misses its minimum by about s^2.
+        negligible = np.sqrt(tolerance) / 2
+        share = _shares(costs, fits).max(axis=0)
+        order = np.argsort(share)
+        far, near = np.split(order, [np.searchsorted(share[order].cumsum(), negligible / 4)])
+        near = np.sort(near)
+        if len(near) < _WORTH_COPYING * len(share) and len(np.unique(self.signs[near])) == 2:
+            part = LogisticSolver(self.Z.take(near, axis=1), self.signs[near] > 0)
+            fits = Fits(fits.weights, fits.margins[:, near])
+            fits = self.with_margins(part._descend(costs[:, near], tolerance, fits).weights)
+            if _shares(costs, fits)[:, far].sum(axis=1).max() < negligible:
+                return fits
+        return self._descend(costs, tolerance, fits)
+
+    def _descend(self, costs: np.ndarray, tolerance: float, fits: Fits) -> Fits:
+        """Improve `fits` in place. A problem leaves the batch when it has converged."""
+        live, previous = np.arange(len(costs)), []
+        for _ in range(_MAX_STEPS):
+            now = fits.take(live)
+            directions = [*self._directions(costs[live], now), now, *previous]
+            step, gain = _best_step(costs[live], now, directions)
+            fits.weights[live] += step.weights
+            fits.margins[live] += step.margins
+            going = np.flatnonzero(gain > tolerance)
+            live, previous = live[going], [step.take(going)]
+            if not len(live):
+                return fits
+        warnings.warn("A logistic regression did not converge.", RuntimeWarning, stacklevel=3)
+        return fits
+
+    def _directions(self, costs: np.ndarray, fits: Fits) -> tuple[Fits, Fits]:
+        """Newton's step among the leading vectors, and the gradient across them."""
+        pull, curvature = _derivatives(costs, fits.margins)
+        pull *= self.signs
+        gradient = np.column_stack([fits.weights[:, :-1] - pull @ self.Z.T, -pull.sum(axis=1)])
+        inside = gradient @ self._basis.weights.T
+        hessian = (curvature @ self._pairs.T).reshape(-1, *self._penalty.shape) + self._penalty
+        mix = _newton_step(hessian, inside).astype(np.float32)
+        return (
+            Fits(mix @ self._basis.weights, mix @ self._basis.margins),
+            self.with_margins(gradient - inside @ self._basis.weights),
+        )
+
+
+def _best_step(costs: np.ndarray, fits: Fits, directions: list[Fits]) -> tuple[Fits, np.ndarray]:
+    """The best mix of directions, by damped Newton, and the share of the objective that it gains."""
+    weights, margins = (np.stack(parts, axis=1) for parts in zip(*directions, strict=True))
+    penalised = weights[..., :-1]
+    overlap = np.vecdot(penalised[:, None], penalised[:, :, None]).astype(float)
+    slope = np.vecdot(penalised, fits.weights[:, None, :-1])
+    penalty = _penalties(fits)
+
+    def at(mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        moved = fits.margins + _combine(mix, margins)
+        change = np.vecdot(mix, slope + np.vecdot(overlap, mix[:, None]) / 2)
+        return moved, penalty + change + np.vecdot(costs, log_loss(moved))
+
+    mix, gain = np.zeros(slope.shape), np.zeros(len(costs))
+    moved, objective = fits.margins, penalty + np.vecdot(costs, log_loss(fits.margins))
+    for _ in range(8):
+        pull, curvature = _derivatives(costs, moved)
+        gradient = slope + np.vecdot(overlap, mix[:, None]) - np.vecdot(margins, pull[:, None])
+        hessian = overlap + np.vecdot((margins * curvature[:, None])[:, None], margins[:, :, None])
+        step = _newton_step(hessian, gradient)
+        for _ in range(20):
+            moved, reached = at(mix + step)
+            # The allowance is for float32's rounding, which also hides small gains: so the gain
+            # is taken from the gradient.
+            worse = ~(reached <= objective * (1 + 1e-5))
+            if not worse.any():
+                break
+            step[worse] /= 4
+        gained = -np.vecdot(gradient, step) / 2
+        mix, objective, gain = mix + step, reached, gain + gained
+        if (gained < 0.02 * objective).all():
+            break
+    return Fits(_combine(mix, weights), _combine(mix, margins)), gain / objective
+
+
+def _combine(mix: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    return (mix[:, None].astype(np.float32) @ directions)[:, 0]
+
+
+def _newton_step(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """Solve a small system per problem. The ridge copes with directions that repeat or vanish."""
+    ridge = np.eye(gradient.shape[1]) * (1e-5 * hessian + 1e-30)
+    return -np.linalg.solve(hessian + ridge, gradient[..., None])[..., 0]
+
+
+def _derivatives(costs: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Minus the first derivative of each map's loss by its margin, and the second."""
+    odds = _exp_minus(margins)
+    right = 1 / (1 + odds)
+    pull = costs * odds * right
+    return pull, pull * right
+
+
+def _exp_minus(margins: np.ndarray) -> np.ndarray:
+    """``exp(-margins)``, kept from the subnormal numbers that slow a processor a hundredfold."""
+    return np.exp(-margins.clip(-30, 30))
+
+
+def _penalties(fits: Fits) -> np.ndarray:
+    return np.vecdot(fits.weights[:, :-1], fits.weights[:, :-1]) / 2
+
+
+def _shares(costs: np.ndarray, fits: Fits) -> np.ndarray:
+    """Problems x maps: the share of the objective that is each map's loss."""
+    losses = costs * log_loss(fits.margins)
+    return losses / (losses.sum(axis=1) + _penalties(fits))[:, None]

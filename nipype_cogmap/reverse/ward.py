@@ -1,0 +1,75 @@
+"""Spatially constrained Ward clustering, many merges at a time.
+
+Two clusters that are each other's cheapest neighbour stay so until Ward's greedy order reaches
+them, unless a merge brings one of them a new neighbour. Each round therefore merges all such pairs
+that are cheap enough to be reached before the wanted number of clusters.
+"""
+
+import numpy as np
+
+# Rows gathered at once, so that they stay in the processor's cache.
+_BATCH = 128
+
+
+def grid_edges(mask: np.ndarray) -> np.ndarray:
+    """2 x edges: the voxels of a mask that share a face, numbered as in ``volume[mask]``."""
+    number = np.full(mask.shape, -1)
+    number[mask] = np.arange(np.count_nonzero(mask))
+    axes = (np.moveaxis(number, axis, 0) for axis in range(mask.ndim))
+    edges = np.hstack([np.stack([along[:-1].ravel(), along[1:].ravel()]) for along in axes])
+    return edges[:, (edges >= 0).all(axis=0)]
+
+
+def ward(points: np.ndarray, edges: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Label the rows of `points` from 0. Clusters are connected, so each piece has at least one."""
+    n = len(points)
+    means, sizes = np.array(points, np.float32, order="C"), np.ones(n, np.float32)
+    labels, remaining = np.arange(n), n - n_clusters
+    costs = _merge_costs(means, sizes, edges)
+    while remaining > 0 and len(costs):
+        kept, gone = edges[:, _next_merges(edges, costs, n, remaining)]
+        for start in range(0, len(kept), _BATCH):
+            a, b = kept[start : start + _BATCH], gone[start : start + _BATCH]
+            sizes[a] += sizes[b]
+            means[a] += (means[b] - means[a]) * (sizes[b] / sizes[a])[:, None]
+        remaining -= len(kept)
+        target = np.arange(n)
+        target[gone] = kept
+        labels = target[labels]
+
+        merged = np.zeros(n, bool)
+        merged[kept] = merged[gone] = True
+        stale = merged[edges[0]] | merged[edges[1]]
+        a, b = target[edges.compress(stale, axis=1)]
+        pairs = np.sort((np.minimum(a, b) * n + np.maximum(a, b))[a != b])
+        new = np.array(np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], n))
+        edges = np.hstack([edges.compress(~stale, axis=1), new])
+        costs = np.concatenate([costs[~stale], _merge_costs(means, sizes, new)])
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def _merge_costs(means: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The within-cluster sum of squares that merging the ends of each edge would add."""
+    a, b = edges
+    squares = np.empty(len(a), np.float32)
+    for start in range(0, len(a), _BATCH):
+        part = slice(start, start + _BATCH)
+        gap = means[a[part]]
+        gap -= means[b[part]]
+        np.vecdot(gap, gap, out=squares[part])
+    return squares * (sizes[a] * sizes[b] / (sizes[a] + sizes[b]))
+
+
+def _next_merges(edges: np.ndarray, costs: np.ndarray, n: int, remaining: int) -> np.ndarray:
+    """The edges to merge now: at least one, at most `remaining`, no two with an end in common."""
+    # Floats that are not negative sort as their bits do. The low half breaks ties in a scrambled
+    # order, or a flat region would merge one pair a round.
+    scrambled = np.arange(len(costs), dtype=np.uint32) * np.uint32(2654435761)
+    keys = costs.view(np.int32).astype(np.int64) << 32 | scrambled
+    cheapest = np.full(n, np.iinfo(np.int64).max)
+    for ends in edges:
+        np.minimum.at(cheapest, ends, keys)
+    # Each merge to come uses up a cluster, at no less than that cluster's cheapest cost.
+    reached = np.partition(cheapest, remaining - 1)[remaining - 1]
+    mutual = (cheapest[edges[0]] == keys) & (cheapest[edges[1]] == keys)
+    return np.flatnonzero(mutual & (keys <= reached))

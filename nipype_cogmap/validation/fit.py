@@ -1,0 +1,35 @@
+"""Fit the decoders on one fold's training maps, and score its held-out maps."""
+
+import numpy as np
+import pandas as pd
+
+from nipype_cogmap.corpus.dataset import Dataset
+from nipype_cogmap.reverse.methods import fit_methods
+from nipype_cogmap.reverse.parcels import parcel_means
+from nipype_cogmap.settings.reverse import DecoderSettings
+from nipype_cogmap.validation.folds import Fold
+
+
+def predict_fold(
+    data: Dataset, fold: Fold, parcels: np.ndarray | None, settings: DecoderSettings
+) -> pd.DataFrame:
+    """A row per method, decodable term and held-out map; NaN where the term cannot be fitted."""
+    train, test = fold.split(data.maps)
+    terms = np.flatnonzero(data.decodable)
+    X = parcel_means(data.X, parcels, test)
+    rows, columns = np.tile(test, len(terms)), terms.repeat(len(test))
+    names = data.maps[["study", "subject", "condition", "run"]].iloc[rows]
+    tables = []
+    for method, decoder in fit_methods(settings.methods, data, train, parcels, settings).items():
+        scores = decoder.score_terms(X)
+        table = names.assign(
+            scheme=fold.scheme,
+            method=method,
+            term=np.array(data.terms)[columns],
+            truth=data.Y[rows, columns].astype(int),
+            score=scores.T[terms].ravel(),
+            probability=decoder.probabilities(scores).T[terms].ravel(),
+            **{name: values[columns] for name, values in decoder.rule_columns().items()},
+        )
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
