@@ -1,1 +1,33 @@
-"""nipype interfaces."""
+"""nipype interfaces. Each loads its inputs and calls one function of the numerical packages."""
+
+from nipype_cogmap.interfaces.corpus import AnnotateMaps, BuildCorpus, MergeMaps
+from nipype_cogmap.interfaces.forward import ForwardInference
+from nipype_cogmap.interfaces.reverse import (
+    DecodeMaps,
+    ReverseInference,
+    ReverseSignificance,
+    SelectFeatures,
+    WardParcellation,
+)
+from nipype_cogmap.interfaces.sources import (
+    CollectBIDSMaps,
+    CollectNeuroVault,
+    CollectSPMFolders,
+    CollectSPMMaps,
+)
+
+__all__ = [
+    "AnnotateMaps",
+    "BuildCorpus",
+    "CollectBIDSMaps",
+    "CollectNeuroVault",
+    "CollectSPMFolders",
+    "CollectSPMMaps",
+    "DecodeMaps",
+    "ForwardInference",
+    "MergeMaps",
+    "ReverseInference",
+    "ReverseSignificance",
+    "SelectFeatures",
+    "WardParcellation",
+]

@@ -29,7 +29,9 @@ _MASK = "brain mask, whose grid is used; by default MNI grey matter at 3 mm"
 _FEATURES = "maps x features array (.npy) that stands in for images"
 
 
-class _MapsSpec(TraitedSpec):
+class MapsSpec(TraitedSpec):
+    """Outputs of a step that gives a maps table."""
+
     maps = File(exists=True, desc="maps table")
 
 
@@ -47,7 +49,7 @@ class _MergeMapsInputs(InputSpec):
 class MergeMaps(CogmapInterface):
     """Join maps tables into one."""
 
-    input_spec, output_spec, light = _MergeMapsInputs, _MapsSpec, True
+    input_spec, output_spec, light = _MergeMapsInputs, MapsSpec, True
 
     def _run(self, out: Path) -> dict[str, Any]:
         tables = [Path(p) for p in leaves([self.inputs.maps, self.inputs.more_maps or []])]
@@ -68,7 +70,7 @@ class _CheckInputsInputs(_TablesSpec, with_settings(CorpusSettings)):  # type: i
 class CheckInputs(CogmapInterface):
     """Name every fault of the tables and the image headers, before any voxel is read."""
 
-    input_spec, output_spec, light = _CheckInputsInputs, _MapsSpec, True
+    input_spec, output_spec, light = _CheckInputsInputs, MapsSpec, True
 
     def _run(self, out: Path) -> dict[str, Any]:
         summary = check_inputs(

@@ -9,6 +9,12 @@ from nipype_cogmap.errors import InputError
 PRESETS = ("default", "paper")
 
 
+def split_names(value: str | Sequence[str]) -> tuple[str, ...]:
+    """Names from a list or from text with commas, each once."""
+    names = value.split(",") if isinstance(value, str) else value
+    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+
+
 def setting(
     default: Any,
     text: str,
@@ -50,8 +56,7 @@ class Settings:
         for item in fields(cls):
             value = (given or {}).get(item.name, item.metadata["presets"][preset])
             if isinstance(item.default, tuple):
-                names = value.split(",") if isinstance(value, str) else value
-                value = tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+                value = split_names(value)
             values[item.name] = value
         return cls(**values)
 

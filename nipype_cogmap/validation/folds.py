@@ -1,6 +1,10 @@
 """Leave one study out, and leave one laboratory out."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +26,18 @@ class Fold:
         if "person" in maps:
             seen |= maps["person"].isin(set(maps.loc[test, "person"]) - {""})
         return np.flatnonzero(~seen), np.flatnonzero(test)
+
+    def save(self, folder: Path) -> Path:
+        """Write a file whose name depends on this fold alone."""
+        digest = hashlib.sha256(self.held_out.encode()).hexdigest()[:10]
+        path = folder / f"{self.scheme}-{digest}.json"
+        path.write_text(json.dumps(asdict(self)))
+        return path
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what `save` wrote."""
+        return cls(**json.loads(path.read_bytes()))
 
 
 def make_folds(maps: pd.DataFrame, schemes: tuple[str, ...] = SCHEMES) -> list[Fold]:

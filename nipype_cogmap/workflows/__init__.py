@@ -1,1 +1,7 @@
-"""Workflow builders."""
+"""Workflow builders: settings are arguments, and data pass through `inputnode` and `outputnode`."""
+
+from nipype_cogmap.workflows.analyses import init_forward_wf, init_reverse_wf, init_validation_wf
+from nipype_cogmap.workflows.cogmap import init_cogmap_wf
+from nipype_cogmap.workflows.nodes import Step
+
+__all__ = ["Step", "init_cogmap_wf", "init_forward_wf", "init_reverse_wf", "init_validation_wf"]

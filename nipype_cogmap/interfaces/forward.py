@@ -1,0 +1,34 @@
+"""Forward inference."""
+
+from pathlib import Path
+from typing import Any
+
+from nipype.interfaces.base import File, traits
+
+from nipype_cogmap.forward.inference import run_forward
+from nipype_cogmap.interfaces.base import FilesSpec, with_settings
+from nipype_cogmap.interfaces.dataset import DatasetInterface, DatasetSpec, statmaps
+from nipype_cogmap.settings.forward import ForwardSettings
+
+
+class _ForwardInferenceInputs(DatasetSpec, with_settings(ForwardSettings)):  # type: ignore[misc]
+    pass
+
+
+class _ForwardInferenceOutputs(FilesSpec):
+    effect_maps = traits.List(File(exists=True), desc="each term's effect against the rest")
+    t_maps = traits.List(File(exists=True), desc="its t statistic")
+    z_maps = traits.List(File(exists=True), desc="its z statistic")
+    logp_maps = traits.List(File(exists=True), desc="-log10 of its FWER-corrected p")
+
+
+class ForwardInference(DatasetInterface):
+    """Find the regions that each term recruits, with a GLM over all terms."""
+
+    input_spec, output_spec, corpus_copies = _ForwardInferenceInputs, _ForwardInferenceOutputs, 0.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        data, folder = self.dataset(), out / "forward"
+        run_forward(data, self.inputs.resolve(ForwardSettings), out)
+        maps = {f"{stat}_maps": statmaps(folder, data, stat) for stat in ("effect", "t", "z")}
+        return maps | {"logp_maps": statmaps(folder, data, "logp", "fwe")}

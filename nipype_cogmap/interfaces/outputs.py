@@ -1,0 +1,155 @@
+"""From the steps' files to the record, the report and the output folder."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from nipype.interfaces.base import Directory, File, TraitedSpec, traits
+
+from nipype_cogmap.forward.design import excluded_terms
+from nipype_cogmap.interfaces.base import (
+    CogmapInterface,
+    FilesSpec,
+    InFile,
+    InputSpec,
+    published_name,
+    with_settings,
+)
+from nipype_cogmap.interfaces.corpus import MapsSpec
+from nipype_cogmap.interfaces.dataset import DatasetInterface, DatasetSpec
+from nipype_cogmap.interfaces.hashing import code_version
+from nipype_cogmap.interfaces.provenance import write_provenance
+from nipype_cogmap.ontology.labels import Labels
+from nipype_cogmap.outputs.checksums import companions, listed_images
+from nipype_cogmap.outputs.publish import check_output_folder, publish
+from nipype_cogmap.outputs.record import describe_run
+from nipype_cogmap.outputs.summary import summarize_corpus
+from nipype_cogmap.report.page import run_report
+from nipype_cogmap.settings.report import ReportSettings
+
+
+class _GatherSpec(InputSpec):
+    files = traits.List(InFile(), mandatory=True, desc="the `files` of earlier steps")
+
+    def by_name(self) -> dict[str, Path]:
+        """Each file under its name in the output folder. Of two with one name, the later counts."""
+        return {published_name(path): Path(path) for path in self.files}
+
+
+class _SourcesSpec(InputSpec):
+    annotations = InFile(mandatory=True, desc="annotations table")
+    ontology = InFile(desc="ontology table")
+    mask = InFile(desc="the user's mask")
+    features = InFile(desc="array of features")
+
+    def sources(self) -> list[Path]:
+        """The files that the user brought, apart from the images."""
+        paths = (self.maps, self.annotations, self.ontology, self.mask, self.features)
+        return [file for path in paths if path for file in companions(Path(path))]
+
+
+class _CheckRunInputs(_SourcesSpec):
+    maps = InFile(mandatory=True, desc="maps table")
+    annotated = InFile(mandatory=True, desc="`maps` from AnnotateMaps, which is passed on")
+    labels = InFile(mandatory=True, desc="from AnnotateMaps")
+    exclude_terms = traits.List(traits.Str, usedefault=True, desc="terms left out of the design")
+    output_dir = traits.Str(mandatory=True, desc="output folder")
+
+
+class CheckRun(CogmapInterface):
+    """Refuse, before heavy work, a misspelt term or a folder where results would displace files."""
+
+    input_spec, output_spec, light, _always_run = _CheckRunInputs, MapsSpec, True, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        terms = tuple(Labels.load(self.inputs.labels).categories)
+        excluded_terms(terms, tuple(self.inputs.exclude_terms))
+        check_output_folder(Path(self.inputs.output_dir), self.inputs.sources())
+        return {"maps": self.inputs.annotated}
+
+
+class _SummarizeCorpusInputs(DatasetSpec, _GatherSpec):
+    pass
+
+
+class SummarizeCorpus(DatasetInterface):
+    """Count each term's maps and studies, and list every map that was left out."""
+
+    input_spec, output_spec, light = _SummarizeCorpusInputs, FilesSpec, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        lists = [Path(p) for p in self.inputs.files if published_name(p) == "excluded.tsv"]
+        summarize_corpus(self.dataset(), lists, out)
+        return {}
+
+
+class _RecordRunInputs(_SourcesSpec):
+    maps = InFile(mandatory=True, lists_images=True, desc="maps table")
+    settings = traits.Dict(mandatory=True, desc="the settings in force")
+    steps = traits.List(traits.Str, mandatory=True, desc="the steps that run")
+
+
+class RecordRun(CogmapInterface):
+    """Record the versions, the settings and a checksum of every input."""
+
+    input_spec, output_spec = _RecordRunInputs, FilesSpec
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        inputs = [*self.inputs.sources(), *listed_images(Path(self.inputs.maps))]
+        describe_run(inputs, self.inputs.settings, list(self.inputs.steps), code_version(), out)
+        return {}
+
+
+class _WriteReportInputs(_GatherSpec, with_settings(ReportSettings)):  # type: ignore[misc]
+    pass
+
+
+class WriteReport(CogmapInterface):
+    """Draw the atlas, the figures and `report.html`."""
+
+    input_spec, output_spec = _WriteReportInputs, FilesSpec
+
+    def memory_gb(self) -> float:
+        """The figures take room besides the libraries."""
+        return super().memory_gb() + 0.6
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        with TemporaryDirectory(dir=out.parent) as results:
+            for name, path in self.inputs.by_name().items():
+                Path(results, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(results, name).symlink_to(path)
+            run_report(Path(results), self.inputs.resolve(ReportSettings), out)
+        return {}
+
+
+class TraceProvenance(CogmapInterface):
+    """Write nipype's W3C PROV record and the graph of every node behind the results."""
+
+    input_spec, output_spec = _GatherSpec, FilesSpec
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        write_provenance(self.inputs.files, out)
+        return {}
+
+
+class _PublishResultsInputs(_GatherSpec):
+    output_dir = traits.Str(mandatory=True, desc="output folder")
+
+
+class _PublishResultsOutputs(TraitedSpec):
+    output_dir = Directory(exists=True, desc="output folder")
+    report = File(exists=True, desc="its `report.html`")
+    model = File(exists=True, desc="its saved decoder")
+
+
+class PublishResults(CogmapInterface):
+    """Put the results in the output folder, in place of those of the last run."""
+
+    input_spec, output_spec = _PublishResultsInputs, _PublishResultsOutputs
+    light = _always_run = True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        files, folder = self.inputs.by_name(), Path(self.inputs.output_dir)
+        publish(files, folder)
+        named = {"report": "report.html", "model": "reverse/model.npz"}
+        return {"output_dir": folder} | {k: folder / v for k, v in named.items() if v in files}

@@ -1,0 +1,154 @@
+"""Parcels, selection, the decoder and its use."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nipype.interfaces.base import File, InputMultiPath, TraitedSpec, traits
+
+from nipype_cogmap.corpus.dataset import Corpus
+from nipype_cogmap.interfaces.base import (
+    CogmapInterface,
+    FilesSpec,
+    InFile,
+    InputSpec,
+    with_settings,
+)
+from nipype_cogmap.interfaces.dataset import (
+    CorpusSpec,
+    DatasetInterface,
+    DatasetSpec,
+    ParcelsSpec,
+    statmaps,
+)
+from nipype_cogmap.reverse.decode import decode
+from nipype_cogmap.reverse.inference import run_reverse
+from nipype_cogmap.reverse.model import finish_model
+from nipype_cogmap.reverse.parcels import fit_parcels
+from nipype_cogmap.reverse.selection import run_selection
+from nipype_cogmap.reverse.significance import run_significance
+from nipype_cogmap.settings.decision import DecisionSettings
+from nipype_cogmap.settings.reverse import DecoderSettings, ParcelSettings, SelectionSettings
+from nipype_cogmap.settings.significance import SignificanceSettings
+from nipype_cogmap.tables import write_table
+from nipype_cogmap.validation.folds import Fold
+
+
+class _WardParcellationInputs(CorpusSpec, with_settings(ParcelSettings)):  # type: ignore[misc]
+    fold = InFile(desc="a fold, to learn from its training maps alone")
+
+
+class _WardParcellationOutputs(FilesSpec):
+    parcels = File(exists=True, desc="image of parcels, numbered from 1; none without voxels")
+
+
+class WardParcellation(CogmapInterface):
+    """Group neighbouring voxels that vary alike. No label is used."""
+
+    input_spec, output_spec, corpus_copies = _WardParcellationInputs, _WardParcellationOutputs, 0.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        corpus, fold = Corpus.load(self.inputs.corpus), self.given("fold")
+        if corpus.space is None:
+            return {}
+        rows = Fold.load(fold).split(corpus.maps)[0] if fold else np.arange(len(corpus.maps))
+        parcels = fit_parcels(corpus, rows, self.inputs.resolve(ParcelSettings))
+        return {"parcels": corpus.space.write(parcels + 1, out / "reverse/desc-ward_dseg.nii.gz")}
+
+
+class _SelectFeaturesInputs(ParcelsSpec, with_settings(SelectionSettings)):  # type: ignore[misc]
+    pass
+
+
+class _SelectFeaturesOutputs(FilesSpec):
+    selection = File(exists=True, desc="the features kept for each term")
+    images = traits.List(File(exists=True), desc="each term's selection, as images")
+
+
+class SelectFeatures(DatasetInterface):
+    """Keep, for each term, the parcels that a one-way ANOVA ranks first."""
+
+    input_spec, output_spec, corpus_copies = _SelectFeaturesInputs, _SelectFeaturesOutputs, 1.0
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        data, settings = self.dataset(), self.inputs.resolve(SelectionSettings)
+        selection = run_selection(data, self.parcels(data), settings, out)
+        return {"selection": selection, "images": sorted(out.rglob("*.nii.gz"))}
+
+
+class _ModelOutputs(FilesSpec):
+    model = File(exists=True, desc="the saved decoder; none if no term can be decoded")
+
+
+class _ReverseInferenceInputs(ParcelsSpec, with_settings(DecoderSettings, DecisionSettings)):  # type: ignore[misc]
+    selection = InFile(desc="from SelectFeatures")
+
+
+class _ReverseInferenceOutputs(_ModelOutputs):
+    weight_maps = traits.List(File(exists=True), desc="each term's weights in the linear decoder")
+
+
+class ReverseInference(DatasetInterface):
+    """Fit the decoder of every term on all the maps."""
+
+    input_spec, output_spec, corpus_copies = _ReverseInferenceInputs, _ReverseInferenceOutputs, 1.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        data, settings = self.dataset(), self.inputs.resolve(DecoderSettings)
+        model = run_reverse(data, self.parcels(data), self.given("selection"), settings, out)
+        if model:
+            finish_model(model, None, self.inputs.resolve(DecisionSettings), out)
+        return {"model": model, "weight_maps": statmaps(out / "reverse", data, "weight")}
+
+
+class _FinishModelInputs(with_settings(DecisionSettings)):  # type: ignore[misc]
+    model = InFile(desc="from ReverseInference")
+    scores = InFile(desc="from ScorePredictions")
+
+
+class FinishModel(CogmapInterface):
+    """Give a saved decoder its decision rule and each term's reliability. Nothing is refitted."""
+
+    input_spec, output_spec, light = _FinishModelInputs, _ModelOutputs, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        model, settings = self.given("model"), self.inputs.resolve(DecisionSettings)
+        return {"model": model and finish_model(model, self.given("scores"), settings, out)}
+
+
+class _ReverseSignificanceInputs(DatasetSpec, with_settings(SignificanceSettings)):  # type: ignore[misc]
+    pass
+
+
+class ReverseSignificance(DatasetInterface):
+    """Find where each term's reverse map holds across studies."""
+
+    input_spec, output_spec, corpus_copies = _ReverseSignificanceInputs, FilesSpec, 0.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        run_significance(self.dataset(), self.inputs.resolve(SignificanceSettings), out)
+        return {}
+
+
+class _DecodeMapsInputs(InputSpec):
+    model = InFile(mandatory=True, desc="a saved decoder")
+    images = InputMultiPath(InFile(), xor=["features"], mandatory=True, desc="3D or 4D maps")
+    features = InFile(xor=["images"], mandatory=True, desc="maps x features array (.npy)")
+    rule = traits.Str(desc="decision rule; by default the one saved with the decoder")
+
+
+class _DecodeMapsOutputs(TraitedSpec):
+    predictions = File(
+        exists=True, desc="table of every map's score and probability for every term"
+    )
+
+
+class DecodeMaps(CogmapInterface):
+    """Predict the terms of new maps, on any grid."""
+
+    input_spec, output_spec = _DecodeMapsInputs, _DecodeMapsOutputs
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        images, rule = list(self.inputs.images or []), self.inputs.rule or None
+        table = decode(Path(self.inputs.model), images, self.given("features"), rule)
+        return {"predictions": write_table(table, out / "predictions.tsv")}

@@ -1,0 +1,89 @@
+"""Folds, their predictions and their scores."""
+
+from pathlib import Path
+from typing import Any
+
+from nipype.interfaces.base import File, TraitedSpec, traits
+
+from nipype_cogmap.corpus.dataset import Corpus
+from nipype_cogmap.interfaces.base import CogmapInterface, FilesSpec, InFile, with_settings
+from nipype_cogmap.interfaces.dataset import CorpusSpec, DatasetInterface, DatasetSpec, ParcelsSpec
+from nipype_cogmap.settings.decision import DecisionSettings
+from nipype_cogmap.settings.reverse import DecoderSettings
+from nipype_cogmap.settings.scores import ScoreSettings
+from nipype_cogmap.tables import write_table
+from nipype_cogmap.validation.confounds import run_confounds
+from nipype_cogmap.validation.fit import predict_fold
+from nipype_cogmap.validation.folds import Fold, make_folds
+from nipype_cogmap.validation.pooling import pool_folds
+
+
+class _MakeFoldsOutputs(TraitedSpec):
+    folds = traits.List(File(exists=True), desc="one file per held-out study and laboratory")
+
+
+class MakeFolds(CogmapInterface):
+    """List the folds. No label is used."""
+
+    input_spec, output_spec, light = CorpusSpec, _MakeFoldsOutputs, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        # nipype cannot map over nothing, so a corpus with no fold gets one that tests no map.
+        folds = make_folds(Corpus.load(self.inputs.corpus).maps) or [Fold("study", "")]
+        return {"folds": [fold.save(out) for fold in folds]}
+
+
+class _PredictFoldInputs(ParcelsSpec, with_settings(DecoderSettings)):  # type: ignore[misc]
+    fold = InFile(mandatory=True, desc="from MakeFolds")
+
+
+class _PredictFoldOutputs(TraitedSpec):
+    predictions = traits.List(File(exists=True), desc="the held-out scores, if there are any")
+
+
+class PredictFold(DatasetInterface):
+    """Fit every method on a fold's training maps, and score its held-out maps."""
+
+    input_spec, output_spec, corpus_copies = _PredictFoldInputs, _PredictFoldOutputs, 1.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        data, fold = self.dataset(), Fold.load(Path(self.inputs.fold))
+        if not (data.decodable.any() and all(map(len, fold.split(data.maps)))):
+            return {"predictions": []}
+        table = predict_fold(data, fold, self.parcels(data), self.inputs.resolve(DecoderSettings))
+        return {"predictions": [write_table(table, out / "predictions.tsv")]}
+
+
+class _ScorePredictionsInputs(with_settings(DecisionSettings, ScoreSettings)):  # type: ignore[misc]
+    predictions = traits.List(traits.List(InFile()), mandatory=True, desc="from each PredictFold")
+
+
+class _ScorePredictionsOutputs(FilesSpec):
+    scores = File(exists=True, desc="scores and chance levels; none if nothing was held out")
+
+
+class ScorePredictions(CogmapInterface):
+    """Apply the decision rule to the held-out scores, and compare them with chance."""
+
+    input_spec, output_spec = _ScorePredictionsInputs, _ScorePredictionsOutputs
+
+    def _tables(self) -> list[Path]:
+        return [Path(path) for fold in self.inputs.predictions for path in fold]
+
+    def memory_gb(self) -> float:
+        """Tables in memory take several times their size as text."""
+        return super().memory_gb() + 10 * sum(p.stat().st_size for p in self._tables()) / 1e9
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        decision, settings = map(self.inputs.resolve, (DecisionSettings, ScoreSettings))
+        return {"scores": pool_folds(self._tables(), decision, settings, out)}
+
+
+class MapDistances(DatasetInterface):
+    """Compare maps that share a study, a label or a contrast: the paper's check for confounds."""
+
+    input_spec, output_spec, corpus_copies = DatasetSpec, FilesSpec, 0.5
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        run_confounds(self.dataset(), out)
+        return {}

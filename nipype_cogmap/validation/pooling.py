@@ -1,0 +1,43 @@
+"""From the folds' predictions to one table, and what was done to get it."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from nipype_cogmap.methods import write_methods
+from nipype_cogmap.reverse.decision import decide
+from nipype_cogmap.settings.decision import DecisionSettings
+from nipype_cogmap.settings.scores import ScoreSettings
+from nipype_cogmap.tables import read_written_table, write_table
+from nipype_cogmap.validation.folds import SCHEMES
+from nipype_cogmap.validation.scores import run_scores
+
+_TEXT = {"study", "subject", "condition", "run", "scheme", "method", "term", "reason"}
+
+
+def _read(path: Path) -> pd.DataFrame:
+    return read_written_table(path, set(pd.read_csv(path, sep="\t", nrows=0)) - _TEXT)
+
+
+def pool_folds(
+    folds: Sequence[Path], decision: DecisionSettings, settings: ScoreSettings, out: Path
+) -> Path | None:
+    """Apply the decision rule, write the predictions and the scores, and return the scores."""
+    if not folds:
+        needs = (
+            "Nothing was validated: that takes a term found in two studies that share no person."
+        )
+        logging.getLogger("nipype_cogmap").warning(needs)
+        write_methods(out / "validation", needs)
+        return None
+    pooled = pd.concat(map(_read, folds), ignore_index=True)
+    ranks = {"method": list(pooled["method"].unique()), "scheme": list(SCHEMES)}
+    pooled = pooled.sort_values(
+        list(ranks), key=lambda cells: pd.Series(pd.Categorical(cells, ranks[cells.name]))
+    )
+    predictions = decide(pooled.reset_index(drop=True), decision)
+    write_table(predictions, out / "validation" / "predictions.tsv")
+    run_scores(predictions, settings, out)
+    return out / "validation" / "scores.tsv"

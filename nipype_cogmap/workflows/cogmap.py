@@ -1,0 +1,118 @@
+"""The whole method, from tables to the output folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.interfaces.outputs import PublishResults, RecordRun, TraceProvenance, WriteReport
+from nipype_cogmap.interfaces.validation import MapDistances
+from nipype_cogmap.settings.run import STEPS, resolve_steps
+from nipype_cogmap.workflows.analyses import init_forward_wf, init_reverse_wf, init_validation_wf
+from nipype_cogmap.workflows.corpus import init_corpus_wf
+from nipype_cogmap.workflows.engine import CogmapWorkflow
+from nipype_cogmap.workflows.parts import Parts, gather, ports, same
+
+PathLike = str | Path
+
+
+def _existing(role: str, given: PathLike | None) -> Path | None:
+    path = None if given is None else Path(given).expanduser().absolute()
+    if path and not path.is_file():
+        raise InputError(
+            f"The {role} file {given} {'is a folder' if path.is_dir() else 'does not exist'}."
+        )
+    return path
+
+
+def init_cogmap_wf(
+    maps: PathLike | None = None,
+    annotations: PathLike | None = None,
+    output_dir: PathLike = "cogmap_out",
+    *,
+    ontology: PathLike | None = None,
+    mask: PathLike | None = None,
+    features: PathLike | None = None,
+    steps: str | Sequence[str] = STEPS,
+    preset: str = "default",
+    work_dir: PathLike | None = None,
+    n_threads: int = 1,
+    progress: bool = True,
+    name: str = "cogmap_wf",
+    **settings: Any,
+) -> CogmapWorkflow:
+    """Build the workflow. Its `outputnode` has `output_dir`, `report` and `model`.
+
+    Parameters
+    ----------
+    maps, annotations
+        The two tables. Leave either out to connect it to `inputnode` instead.
+    output_dir
+        Where the results go, in place of those of an earlier run.
+    ontology, mask
+        Your own terms, and your own mask and grid. By default CogPO, and MNI grey matter at 3 mm.
+    features
+        A maps x features array (.npy), in the order of `maps`, to analyse instead of images.
+    steps
+        Any of ``forward``, ``reverse``, ``validation`` and ``report``.
+    preset
+        ``"default"``, or ``"paper"`` for the 2013 method to the letter.
+    work_dir
+        nipype's cache, by default ``<output_dir>_work``. A parent workflow uses its own.
+    n_threads
+        BLAS threads per node.
+    progress
+        Whether `run` writes to the console.
+    **settings
+        Any setting, by name. It overrides the preset.
+    """
+    parts, steps = Parts(preset, n_threads, settings), resolve_steps(steps)
+    ontology, mask = _existing("ontology", ontology), _existing("mask", mask)
+    features, folder = _existing("features", features), Path(output_dir).expanduser().resolve()
+    workflow = CogmapWorkflow(name, str(Path(work_dir or f"{folder}_work").expanduser().absolute()))
+    workflow.output_dir, workflow.progress = folder, progress
+    inputnode = ports("inputnode", "maps", "annotations")
+    outputnode = ports("outputnode", "output_dir", "report", "model")
+    for role, given in {"maps": maps, "annotations": annotations}.items():
+        if path := _existing(role, given):
+            setattr(inputnode.inputs, role, str(path))
+
+    corpus_wf = init_corpus_wf(parts, folder, ontology, mask, features)
+    options: dict[str, Any] = {"n_threads": n_threads, **parts.settings}
+    built = {
+        "forward": init_forward_wf(**options),
+        "reverse": init_reverse_wf(**options),
+        "validation": init_validation_wf(voxels=not features, **options),
+    }
+    analyses = [built[step] for step in steps if step in built]
+    for analysis in analyses:
+        data = [(f"outputnode.{field}", f"inputnode.{field}") for field in ("corpus", "labels")]
+        workflow.connect([(corpus_wf, analysis, data)])
+    if "reverse" in steps and "validation" in steps:
+        workflow.connect(
+            built["validation"], "outputnode.scores", built["reverse"], "inputnode.scores"
+        )
+
+    sources = {"ontology": ontology, "mask": mask, "features": features}
+    in_force = {"preset": preset, **parts.settings}
+    record = parts.step(RecordRun, "record", "Checksums", settings=in_force, steps=steps, **sources)
+    producers = [corpus_wf, *analyses, record]
+    if "report" in steps:
+        distances = parts.step(MapDistances, "distances", "Distances between maps")
+        report = parts.step(WriteReport, "report", "Report")
+        workflow.connect([
+            (corpus_wf, distances, [("outputnode.corpus", "corpus"), ("outputnode.labels", "labels")]),
+            (gather(workflow, "findings", *producers, distances), report, [("out", "files")]),
+        ])  # fmt: skip
+        producers += [distances, report]
+
+    provenance = parts.step(TraceProvenance, "provenance", "Provenance")
+    publish = parts.step(PublishResults, "publish", output_dir=str(folder))
+    workflow.connect([
+        (inputnode, corpus_wf, [("maps", "inputnode.maps"), ("annotations", "inputnode.annotations")]),
+        (inputnode, record, same("maps", "annotations")),
+        (gather(workflow, "results", *producers), provenance, [("out", "files")]),
+        (gather(workflow, "files", *producers, provenance), publish, [("out", "files")]),
+        (publish, outputnode, same("output_dir", "report", "model")),
+    ])  # fmt: skip
+    return workflow

@@ -1,0 +1,60 @@
+"""From the user's tables to the corpus and its labels."""
+
+from pathlib import Path
+
+from nipype_cogmap.interfaces.corpus import (
+    AnnotateMaps,
+    BuildCorpus,
+    CheckInputs,
+    ResampleStudy,
+    SplitStudies,
+    StackStudies,
+)
+from nipype_cogmap.interfaces.outputs import CheckRun, SummarizeCorpus
+from nipype_cogmap.workflows.engine import CogmapWorkflow
+from nipype_cogmap.workflows.parts import Parts, gather, ports, same
+
+
+def init_corpus_wf(
+    parts: Parts, output_dir: Path, ontology: Path | None, mask: Path | None, features: Path | None
+) -> CogmapWorkflow:
+    """Check everything, then annotate and stack. Only annotated maps reach the image branch."""
+    workflow = CogmapWorkflow("corpus_wf")
+    inputnode = ports("inputnode", "maps", "annotations")
+    outputnode = ports("outputnode", "corpus", "labels", "files")
+    sources = {"ontology": ontology, "mask": mask, "features": features}
+    check = parts.step(CheckInputs, "check", "Checks", **sources)
+    annotate = parts.step(AnnotateMaps, "annotate", ontology=ontology)
+    excluded = list(parts.settings["exclude_terms"])
+    gate = parts.step(
+        CheckRun, "gate", "", output_dir=str(output_dir), exclude_terms=excluded, **sources
+    )
+    if features:
+        stack = parts.step(BuildCorpus, "stack", "Stacking", features=features)
+        workflow.connect([(gate, stack, same("maps"))])
+    else:
+        split = parts.step(SplitStudies, "split")
+        resample = parts.fanout(ResampleStudy, "resample", "Reading studies", ["maps"], mask=mask)
+        stack = parts.step(StackStudies, "stack", "Stacking", mask=mask)
+        workflow.connect([
+            (gate, split, same("maps")),
+            (split, resample, [("studies", "maps")]),
+            (resample, stack, [("part", "parts")]),
+        ])  # fmt: skip
+    summarize = parts.step(SummarizeCorpus, "summarize")
+    stacked = gather(workflow, "stacked", annotate, stack)
+    files = gather(workflow, "files", annotate, stack, summarize)
+    workflow.connect([
+        (inputnode, check, same("maps", "annotations")),
+        (inputnode, annotate, same("annotations")),
+        (inputnode, gate, same("maps", "annotations")),
+        (check, annotate, same("maps")),
+        (annotate, gate, [("maps", "annotated"), ("labels", "labels")]),
+        (annotate, summarize, same("labels")),
+        (stack, summarize, same("corpus")),
+        (stacked, summarize, [("out", "files")]),
+        (annotate, outputnode, same("labels")),
+        (stack, outputnode, same("corpus")),
+        (files, outputnode, [("out", "files")]),
+    ])  # fmt: skip
+    return workflow

@@ -1,0 +1,90 @@
+"""Progress on the console, by stage and fold, under every plugin."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
+
+
+def duration(seconds: float) -> str:
+    """A time as people say it."""
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+@dataclass
+class _Stage:
+    task: TaskID
+    started: float = field(default_factory=time.monotonic)
+    size: int = 1
+    done: int = 0
+    cached: int = 0
+
+    def status(self) -> str:
+        elapsed, count = time.monotonic() - self.started, f"{self.done} of {self.size}"
+        if self.done == self.size:
+            return "unchanged" if self.cached == self.size else f"done in {duration(elapsed)}"
+        if self.done == self.cached:
+            return count if self.size > 1 else ""
+        left = elapsed / (self.done - self.cached) * (self.size - self.done)
+        return f"{count}, about {duration(left)} left"
+
+
+class StageProgress:
+    """A nipype `status_callback`: bars on a terminal, plain lines elsewhere."""
+
+    def __init__(self) -> None:
+        self.console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._bars = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}"),
+            BarColumn(bar_width=20),
+            TextColumn("{task.fields[status]}"),
+            console=self.console,
+            disable=not self.console.is_terminal,
+        )
+        self._stages: dict[str, _Stage] = {}
+        self._said: set[str] = set()
+        self._began = time.time()
+
+    def say(self, text: str) -> None:
+        """Print a message once."""
+        if text not in self._said:
+            self._said.add(text)
+            self.console.print(text, soft_wrap=True)
+
+    def close(self) -> None:
+        """Give the terminal back."""
+        if self._bars.live.is_started:
+            self._bars.stop()
+
+    def __call__(self, node: Any, status: str) -> None:
+        """Take note of a node's start or end."""
+        name = getattr(node, "stage", "")
+        # MultiProc announces the end of a node that failed on the master, too.
+        if name and (status == "start" or (status == "end" and node.result_file.exists())):
+            self._advance(name, node, status == "end")
+        if status == "end":
+            with suppress(OSError):
+                runtimes = node.result.runtime
+                for runtime in runtimes if isinstance(runtimes, list) else [runtimes]:
+                    for message in getattr(runtime, "messages", ()):
+                        self.say(message)
+
+    def _advance(self, name: str, node: Any, ended: bool) -> None:
+        if name not in self._stages:
+            self._bars.start()
+            self._stages[name] = _Stage(self._bars.add_task(name, total=None, status=""))
+        stage = self._stages[name]
+        if stage.done == stage.size:
+            return
+        stage.size = max(stage.size, node.stage_size)
+        if ended:
+            stage.done += 1
+            stage.cached += node.result_file.stat().st_mtime < self._began
+        total = stage.size if stage.done or stage.size > 1 else None
+        self._bars.update(stage.task, total=total, completed=stage.done, status=stage.status())
+        if ended and not self.console.is_terminal:
+            self.console.print(f"{name}: {stage.status()}", soft_wrap=True)
