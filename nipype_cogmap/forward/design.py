@@ -107,7 +107,7 @@ class Design:
         return Contrast(term, weights, self._spell(weights, column))
 
     def inflation(self, contrast: Contrast, counts: np.ndarray) -> float:
-        """The contrast's variance over that of the term alone, with rows repeated `counts` times."""
+        """The contrast's variance over that of the term alone, each row taken `counts` times."""
         influence = contrast.weights @ np.linalg.pinv(self.matrix * np.sqrt(counts)[:, None], _ZERO)
         alone = self.matrix[:, self.terms.index(contrast.term) + 1]
         return float(influence @ influence * np.cov(alone, fweights=counts, ddof=0) * counts.sum())

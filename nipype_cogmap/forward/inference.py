@@ -124,18 +124,21 @@ def _write_outcomes(
 
 
 def _methods(settings: ForwardSettings, unit: str, excluded: list[str], tied: list[str]) -> str:
-    sentences = [
-        settings.forward_scaling
-        and "For forward inference, each map was divided by its median absolute value (times 1.48).",
-        _MODELS[settings.forward_model].format(unit=unit),
-        excluded and f"These terms were left out of the design: {', '.join(excluded)}.",
-        tied
-        and f"Terms that others determine ({', '.join(tied)}) were each tested after dropping the fewest other terms.",
-        "Each term was tested against the rest (Schwartz et al. 2013) and against the other terms of "
-        f"its category. Tests were two-sided, at a family-wise error rate of {settings.alpha:g} per "
-        f"contrast (Bonferroni's correction over {unit}s).",
-    ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+    text = _MODELS[settings.forward_model].format(unit=unit)
+    if settings.forward_scaling:
+        text = f"For forward inference, each map was scaled by its median absolute value. {text}"
+    if excluded:
+        text += f" These terms were left out of the design: {', '.join(excluded)}."
+    if tied:
+        text += (
+            f" Terms that others determine ({', '.join(tied)}) were each tested after dropping "
+            "the fewest other terms."
+        )
+    return text + (
+        " Each term was tested against the rest (Schwartz et al. 2013) and against the other terms "
+        f"of its category. Tests were two-sided, at a family-wise error rate of {settings.alpha:g} "
+        f"per contrast (Bonferroni's correction over {unit}s)."
+    )
 
 
 def run_forward(data: Dataset, settings: ForwardSettings, out: Path) -> None:
@@ -150,7 +153,8 @@ def run_forward(data: Dataset, settings: ForwardSettings, out: Path) -> None:
     terms.insert(
         5, "vif", terms["term"].map({c.term: design.inflation(c, counts) for c in contrasts})
     )
-    write_table(terms, folder / "terms.tsv")
+    terms["dropped"] = terms["term"].map({c.term: "; ".join(c.dropped) for c in contrasts})
+    write_table(terms.fillna({"dropped": ""}), folder / "terms.tsv")
     (folder / "model.json").write_text(json.dumps(_about(settings), indent=1))
     siblings = _write_outcomes(result.against_siblings, data, settings, folder / "ontology")
     write_table(siblings, folder / "ontology" / "terms.tsv")

@@ -7,7 +7,7 @@ per pattern of missing data makes every quantity a sum over studies, whatever `s
 
 import numpy as np
 
-from nipype_cogmap.forward.conditions import spread_evenly
+from nipype_cogmap.forward.conditions import Conditions, spread_evenly
 from nipype_cogmap.forward.least_squares import (
     ROUNDING,
     Estimates,
@@ -28,7 +28,7 @@ _PRIOR_CONDITIONS = 2
 
 
 def _reml_share(d: np.ndarray, q2: np.ndarray, rss: np.ndarray, dof: np.ndarray) -> np.ndarray:
-    """Per voxel, the ratio of study to condition variance with the highest restricted likelihood."""
+    """Per voxel, the ratio of study to condition variance that REML chooses."""
 
     def remaining(share: np.ndarray, damp: np.ndarray) -> np.ndarray:
         return np.maximum(rss - share * np.vecdot(q2, damp), ROUNDING * rss)
@@ -86,7 +86,7 @@ class MixedFit:
         )
 
     def excess(self, contrasts: np.ndarray) -> list[np.ndarray]:
-        """The noise of the conditions, and of the studies, that carry each contrast, over the model's.
+        """Observed over modelled noise, in the conditions and the studies that carry a contrast.
 
         What each carries is taken at `share` = 1, so that one matrix serves a whole pattern.
         """
@@ -100,7 +100,7 @@ class MixedFit:
         ]
 
     def test(self, contrasts: np.ndarray) -> list[np.ndarray]:
-        """Effects, Satterthwaite's degrees of freedom, and variances due to conditions and studies."""
+        """Effect, Satterthwaite's degrees of freedom, variance from conditions and from studies."""
         fixed, exposure = self.fixed, (contrasts @ self.lift) ** 2
         unit = fixed.unit_variance(contrasts) + fixed.apply(exposure, self.share * self.damp)
         slope = fixed.apply(exposure, self.damp**2)
@@ -117,7 +117,7 @@ class MixedFit:
 def condition_weights(
     means: np.ndarray, design: np.ndarray, membership: np.ndarray, n_subjects: np.ndarray
 ) -> np.ndarray:
-    """Each mean's precision, from its number of subjects and its study's residuals in all voxels."""
+    """Each mean's precision, from its number of subjects and its study's residuals."""
     # To start with, sampling the subjects makes half of a typical condition's variance.
     weights = 2 / (1 + np.median(n_subjects) / n_subjects)
     sample = means[:, spread_evenly(means.shape[1], _POOLED_VOXELS)]
@@ -131,10 +131,9 @@ def condition_weights(
 
 def fit_conditions(
     means: np.ndarray,
+    conditions: Conditions,
     design: np.ndarray,
-    membership: np.ndarray,
     contrasts: np.ndarray,
-    weights: np.ndarray,
     robust: bool,
 ) -> Estimates:
     """Test contrasts in every voxel.
@@ -143,6 +142,9 @@ def fit_conditions(
     contrast's variance is raised to what the residuals that carry it show; it is never lowered.
     A rare term has few such residuals, so their excess is shrunk halfway to its mean over voxels.
     """
+    membership, weights = conditions.membership, np.ones(len(means))
+    if robust:
+        weights = condition_weights(means, design, membership, conditions.n_subjects)
     result = np.ones((6, means.shape[1], len(contrasts)))
     for block in alike_blocks(np.isnan(means), membership.size + design.size):
         fit = MixedFit(means[:, block], design, membership, weights)

@@ -9,7 +9,7 @@ from nipype_cogmap.forward.conditions import Conditions, map_scales
 from nipype_cogmap.forward.correction import Statistics
 from nipype_cogmap.forward.design import Contrast, Design, excluded_terms
 from nipype_cogmap.forward.least_squares import Estimates, fit_maps
-from nipype_cogmap.forward.mixed import condition_weights, fit_conditions
+from nipype_cogmap.forward.mixed import fit_conditions
 from nipype_cogmap.settings.forward import ForwardSettings
 
 
@@ -44,10 +44,7 @@ def _estimate(
     if settings.forward_model == "ols":
         return fit_maps(data.X, scales, conditions, design, contrasts)
     means, robust = conditions.means(data.X, scales), settings.forward_model == "robust"
-    membership, weights = conditions.membership, np.ones(len(means))
-    if robust:
-        weights = condition_weights(means, design, membership, conditions.n_subjects)
-    return fit_conditions(means, design, membership, contrasts, weights, robust), ~np.isnan(means)
+    return fit_conditions(means, conditions, design, contrasts, robust), ~np.isnan(means)
 
 
 def _outcome(contrast: Contrast, statistics: Statistics) -> Outcome:

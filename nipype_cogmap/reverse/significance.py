@@ -16,15 +16,16 @@ from nipype_cogmap.tables import write_table
 
 _GUARANTEE = (
     "If the term is unrelated to the maps (exchangeable between the conditions of a study, and "
-    "between studies that have it everywhere or nowhere), the chance that any {unit} is significant "
-    "is at most {alpha:g}. The weights tested are those of a ridge decoder of condition means."
+    "between studies that have it everywhere or nowhere), the chance that any {unit} is "
+    "significant is at most {alpha:g}. The weights tested are those of a ridge decoder of "
+    "condition means."
 )
 _METHODS = (
-    "To test the reverse maps, a ridge decoder of each term was fitted to the standardised condition "
-    "means, and refitted to {n} relabellings that shuffled the term within each study that varies it "
-    "and between the other studies as wholes. Positive weights were tested against the distribution "
-    "of the highest standardised weight over {unit}s, at a family-wise error rate of {alpha:g} per "
-    "term under the hypothesis that the term is unrelated to the maps."
+    "To test the reverse maps, a ridge decoder of each term was fitted to the standardised "
+    "condition means, and refitted to {n} relabellings that shuffled the term within each study "
+    "that varies it and between the other studies as wholes. Positive weights were tested against "
+    "the distribution of the highest standardised weight over {unit}s, at a family-wise error "
+    "rate of {alpha:g} per term under the hypothesis that the term is unrelated to the maps."
 )
 
 
@@ -43,7 +44,7 @@ def weight_tests(
             yield (
                 term,
                 (
-                    f"too few studies or conditions: the term can be placed in only {null.number} ways, "
+                    f"too few studies or conditions: only {null.number} relabellings exist, "
                     f"so no p-value can reach {settings.alpha:g}"
                 ),
             )

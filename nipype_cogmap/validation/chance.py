@@ -2,15 +2,15 @@
 
 import numpy as np
 
-# Study A is scored by a model that saw B's labels, and B by one that saw A's. Any chance likeness of
-# the two counts twice, which doubles the variance that shuffling fixed scores would suggest.
+# Study A is scored by a model that saw B's labels, and B by one that saw A's. Any chance likeness
+# of the two counts twice, which doubles the variance that shuffling fixed scores would suggest.
 _REFIT_INFLATION = np.sqrt(2)
 
 
 def _shuffled_study_means(
     means: np.ndarray, sizes: np.ndarray, within: float, n_draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draws x studies: deviations swapped between studies, allowing for small ones being noisier."""
+    """Draws x studies: deviations swapped between studies, the small ones being noisier."""
     between = max(means.var(ddof=1) - np.mean(within / sizes), 0)
     spread = np.sqrt(between + within / sizes) + np.finfo(float).eps
     standard = (means - np.average(means, weights=spread**-2)) / spread

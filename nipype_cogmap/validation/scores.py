@@ -155,9 +155,9 @@ def run_scores(predictions: pd.DataFrame, settings: ScoreSettings, out: Path) ->
     write_table(by_study, out / "validation" / "scores_by_study.tsv")
     write_methods(
         out / "validation" / "scores",
-        f"Each term's AUC was pooled over held-out maps, with a {1 - settings.alpha:.1%} interval from "
-        "resampling studies. It was compared, without correction for the number of terms, with "
-        f"{settings.n_permutations} permutations of the held-out scores between studies and "
-        "between the conditions of each study, whose variance was doubled to allow for the "
-        "dependence between folds.".replace(".0%", "%"),
+        f"Each term's AUC was pooled over held-out maps, with a {100 - 100 * settings.alpha:g}% "
+        "interval from resampling studies. It was compared, without correction for the number of "
+        f"terms, with {settings.n_permutations} permutations of the held-out scores between "
+        "studies and between the conditions of each study, whose variance was doubled to allow for "
+        "the dependence between folds.",
     )
