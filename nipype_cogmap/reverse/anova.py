@@ -43,7 +43,7 @@ def _center(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def class_moments(
     X: np.ndarray, Z: np.ndarray, task: Task
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Count, mean and variance of Z where X has data, each (negative, positive) x terms x features."""
+    """Count, mean and variance of Z where X has data: (negative, positive) x terms x features."""
     sides = np.hstack([task.used & ~task.Y, task.Y]).astype(np.float32)
     counts = np.tile(sides.sum(axis=0), (len(Z), 1))
     gaps = np.isnan(X)

@@ -48,7 +48,9 @@ class TermDecoder(ClassifierMixin, BaseEstimator):
         """The log odds that go with the scores."""
         return scores
 
-    def fit(self, X: Any, y: Any, groups: Any = None, conditions: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, conditions: Any = None, subjects: Any = None
+    ) -> Self:
         """Learn the terms.
 
         Parameters
@@ -57,15 +59,18 @@ class TermDecoder(ClassifierMixin, BaseEstimator):
             NaN marks where a map has no data.
         y : array-like of shape (n_maps, n_terms) or (n_maps,)
             Zeros and ones per term, or one class per map.
-        groups, conditions : array-like of shape (n_maps,), optional
-            Each map's study, and its condition within the study. By default a map is a study of
-            its own, and the maps of a study that share their terms are one condition.
+        groups, conditions, subjects : array-like of shape (n_maps,), optional
+            Each map's study, and its condition and subject within the study. By default a map is
+            a study and a subject of its own, and the maps of a study that share their terms are
+            one condition.
         """
         X, y = validate_data(
             self, X, y, dtype=np.float32, ensure_all_finite="allow-nan", multi_output=True
         )
-        check_consistent_length(X, groups, conditions)
-        task = Task.build(self._encode(y), self.categories, self.negatives, groups, conditions)
+        check_consistent_length(X, groups, conditions, subjects)
+        task = Task.build(
+            self._encode(y), self.categories, self.negatives, groups, conditions, subjects
+        )
         self.fitted_, self.prevalence_ = task.fittable, task.prevalence
         self._fit(X, task)
         return self

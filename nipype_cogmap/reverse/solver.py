@@ -116,7 +116,7 @@ class LogisticSolver:
 
 
 def _best_step(costs: np.ndarray, fits: Fits, directions: list[Fits]) -> tuple[Fits, np.ndarray]:
-    """The best mix of directions, by damped Newton, and the share of the objective that it gains."""
+    """The best mix of directions, by damped Newton, and the share of the objective gained."""
     weights, margins = (np.stack(parts, axis=1) for parts in zip(*directions, strict=True))
     penalised = weights[..., :-1]
     overlap = np.vecdot(penalised[:, None], penalised[:, :, None]).astype(float)

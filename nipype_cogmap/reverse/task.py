@@ -21,6 +21,8 @@ class Task:
     """Each map's study, numbered from 0."""
     conditions: np.ndarray
     """Each map's condition, numbered from 0 across studies."""
+    subjects: np.ndarray
+    """Each map's subject, numbered from 0 across studies."""
 
     @classmethod
     def build(
@@ -30,6 +32,7 @@ class Task:
         negatives: str = "all",
         studies: Any = None,
         conditions: Any = None,
+        subjects: Any = None,
     ) -> Self:
         """Number the names. Without `categories`, all terms are of one category."""
         if negatives not in ("all", "category"):
@@ -38,10 +41,10 @@ class Task:
             raise ValueError(f"There are {len(categories)} categories for {Y.shape[1]} terms.")
         category = _numbered(np.zeros(Y.shape[1]) if categories is None else categories)
         study = np.arange(len(Y)) if studies is None else _numbered(studies)
-        within = Y if conditions is None else _numbered(conditions)
-        condition = np.unique(np.column_stack([study, within]), axis=0, return_inverse=True)[1]
+        condition = _nested(study, Y if conditions is None else _numbered(conditions))
+        subject = _nested(study, np.arange(len(Y)) if subjects is None else _numbered(subjects))
         used = Y @ (category[:, None] == category) if negatives == "category" else np.ones_like(Y)
-        return cls(Y, used, category, study, condition.ravel())
+        return cls(Y, used, category, study, condition, subject)
 
     @property
     def fittable(self) -> np.ndarray:
@@ -52,6 +55,10 @@ class Task:
     def prevalence(self) -> np.ndarray:
         """The share of each term's maps that have the term."""
         return self.Y.sum(axis=0) / np.maximum(self.used.sum(axis=0), 1)
+
+
+def _nested(study: np.ndarray, within: np.ndarray) -> np.ndarray:
+    return np.unique(np.column_stack([study, within]), axis=0, return_inverse=True)[1].ravel()
 
 
 def _numbered(names: Any) -> np.ndarray:
