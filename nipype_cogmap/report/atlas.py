@@ -14,11 +14,6 @@ from nipype_cogmap.report.results import Results
 from nipype_cogmap.settings.report import ReportSettings
 from nipype_cogmap.tables import write_table
 
-_CONJUNCTION = (
-    "Nichols T, Brett M, Andersson J, Wager T, Poline JB (2005). Valid conjunction inference with "
-    "the minimum statistic. NeuroImage 25(3), 653-660."
-)
-
 
 def by_category(results: Results, regions: Regions) -> dict[str, Regions]:
     """The regions, split by their terms' category."""
@@ -128,13 +123,8 @@ def _describe(results: Results, regions: Regions, settings: ReportSettings, fold
         f"the highest positive {ranked} (Schwartz et al. 2013); this selection is descriptive, "
         "not a test."
     )
-    references = [PAPER]
     if "consensus" in found:
         text += " The consensus is the intersection of the two."
     if any(k["consensus"].logp is not None for k in regions.values() if "consensus" in k):
-        text += (
-            f" A consensus {results.unit} was called significant if both corrected tests were "
-            "(Nichols et al. 2005)."
-        )
-        references.append(_CONJUNCTION)
-    write_methods(folder, text, references)
+        text += f" A consensus {results.unit} was significant if both corrected tests were."
+    write_methods(folder, text, [PAPER])

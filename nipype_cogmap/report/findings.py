@@ -24,6 +24,18 @@ class Finding:
     terms: Sequence[str] = ()
 
 
+_NO_TERM = Finding(
+    "No term can be analysed",
+    "A term must occur in two studies or more, or it cannot be told from the study itself, and "
+    "some maps must lack it. Add studies that share terms with these.",
+)
+_MEANINGS = {
+    "forward": "are more active in tasks that have the term",
+    "reverse": "predict the term",
+    "consensus": "are both recruited by the term and predictive of it",
+}
+
+
 def count(n: float, noun: str) -> str:
     """`1 study`, `1,200 maps`."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
@@ -33,27 +45,26 @@ def count(n: float, noun: str) -> str:
 def findings(results: Results, regions: Regions) -> list[Finding]:
     """The opening of the report."""
     if not results.analysed:
-        need = "A term must occur in two studies or more, and be absent from some maps"
-        return [Finding("No term can be analysed", f"{need}: otherwise it cannot be told from the "
-                        "study itself. Add studies that share terms with these.")]  # fmt: skip
-    found = [_decoding(results)]
-    level = f"at a family-wise error rate of {100 * results.alpha:g}% per term"
-    meanings = {
-        "forward": ("Forward inference", "is more active in tasks that have the term"),
-        "reverse": ("Reverse inference", "helps to predict the term"),
-        "consensus": ("Consensus", "is both recruited by the term and predictive of it"),
-    }
-    for kind, (name, meaning) in meanings.items():
-        tested = {t: k[kind] for t, k in regions.items() if kind in k and k[kind].logp is not None}
-        if terms := [t for t, r in tested.items() if (r.significant & (r.values > 0)).any()]:
-            headline = f"{name}: {len(terms)} of {count(len(tested), 'term')} tested"
-            found.append(Finding(headline, f"Some {results.unit} {meaning}, {level}.", terms))
-        elif tested:
-            detail = f"For none of the {count(len(tested), 'term')} tested was a {results.unit} "
-            found.append(
-                Finding(f"{name}: nothing significant", f"{detail}found that {meaning}, {level}.")
-            )
-    return found
+        return [_NO_TERM]
+    return [_decoding(results), *filter(None, (_mapping(results, regions, k) for k in KINDS))]
+
+
+def _mapping(results: Results, regions: Regions, kind: str) -> Finding | None:
+    """Which terms have a significant map of this kind, if the run has such maps."""
+    found = {term: _positive(kinds[kind]) for term, kinds in regions.items() if kind in kinds}
+    tested = sum(n is not None for n in found.values())
+    if not tested:
+        return None
+    terms = [term for term, n in found.items() if n]
+    level = f"{100 * results.alpha:g}% family-wise error per term"
+    untested = len(results.analysed) - tested
+    rest = f" {count(untested, 'other term')} could not be tested." if untested else ""
+    return Finding(
+        f"{kind.capitalize()}: {len(terms)} of {count(tested, 'term')}",
+        f"Terms with {results.unit}s that {_MEANINGS[kind]}, at {level}"
+        f"{'.' if terms else ': none.'}{rest}",
+        terms,
+    )
 
 
 def _decoding(results: Results) -> Finding:

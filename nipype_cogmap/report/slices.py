@@ -19,6 +19,8 @@ from nipype_cogmap.report.style import FONT_SIZE, MUTED
 BOX = ((-76, 76), (-110, 78), (-72, 86))
 WIDTH = BOX[0][1] - BOX[0][0]
 CAPTION = 14  # millimetres of the drawing, under each slice
+# The edge of a mask: just under a half, so that a slice between two planes of voxels shows both.
+LEVEL = 0.45
 
 
 @cache
@@ -35,7 +37,8 @@ def template() -> np.ndarray:
 
 def anatomy(intensity: np.ndarray) -> np.ndarray:
     """Grey levels from 0 to 1: pale, so that colours stand out, and white around the brain."""
-    return 1 - np.minimum(intensity / 0.15, 1) * np.clip(0.62 - 0.62 * intensity, 0.03, 0.42)
+    shade = np.minimum(intensity / 0.15, 1) * np.clip(0.62 - 0.62 * intensity, 0.03, 0.42)
+    return 1 - np.round(shade * 64) / 64  # few levels compress well
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,10 @@ class Cut:
         return axes.imshow(plane, extent=extent, interpolation="none", aspect="auto", **style)
 
     def outline(self, axes: Axes, plane: np.ndarray, **style: Any) -> None:
-        """Trace a sampled mask."""
-        # Just under a half, so that a slice between two planes of voxels shows both.
-        lines = contour_generator(z=np.pad(plane, 1), line_type="SeparateCode").lines(0.45)
+        """Trace a sampled mask. Every other point is enough, and halves the file."""
+        lines = contour_generator(z=np.pad(plane, 1), line_type="Separate").lines(LEVEL)
         corner = np.array([self.left - 1, self.top - 1])
-        paths = [Path(points + corner, codes) for points, codes in zip(*lines, strict=True)]
+        paths = [Path(np.r_[line[:-1:2], line[:1]] + corner, closed=True) for line in lines]
         if paths:
             axes.add_artist(PathPatch(Path.make_compound_path(*paths), **style))
 

@@ -21,11 +21,10 @@ def viewer_data(space: Space, regions: Regions) -> dict[str, Any]:
     mask = space.mask[::step, ::step, ::step]
     kept = space.to_volume(np.arange(space.n_voxels))[::step, ::step, ::step][mask]
     affine = space.affine @ np.diag([step, step, step, 1])
-    grey = (anatomy(template()[::2, ::2, ::2]) * 255).astype(np.uint8) | 3  # 64 levels pack better
     points = space.coordinates()
     return {
         "box": BOX,
-        "template": {"shape": grey.shape, "step": 2, "data": _pack(grey)},
+        "template": _pack((anatomy(template()) * 255).astype(np.uint8)),
         "mask": {"shape": mask.shape, "data": _pack(mask)},
         "toVoxel": np.linalg.inv(affine)[:3].tolist(),
         "maps": [

@@ -14,7 +14,7 @@
     return new Uint8Array(await new Response(stream).arrayBuffer());
   }
 
-  const [grey, mask] = await Promise.all([unpack(data.template.data), unpack(data.mask.data)]);
+  const [grey, mask] = await Promise.all([unpack(data.template), unpack(data.mask.data)]);
   let inside = 0;
   const columns = Int32Array.from(mask, (kept) => (kept ? inside++ : -1));
   const select = byId("term"), radios = [...document.querySelectorAll("#kind input")];
@@ -43,8 +43,7 @@
   }
 
   function templateAt(p) {
-    const { shape, step } = data.template;
-    const level = grey[p.reduce((at, mm, axis) => at * shape[axis] + Math.floor((mm - box[axis][0]) / step), 0)];
+    const level = grey[p.reduce((at, mm, axis) => at * span(axis) + mm - box[axis][0], 0)];
     return [level, level, level, 255];
   }
 
@@ -59,33 +58,35 @@
     return [...(value < 0 ? NEGATIVE : layer.color), 130 + 125 * Math.abs(value)];
   }
 
-  function paint({ canvas, across, up }, colorAt, step) {
-    const [width, height] = [across, up].map((axis) => Math.ceil(span(axis) / step));
+  function paint({ canvas, across, up }, colorAt, smooth) {
+    const [width, height] = [across, up].map(span);
     const image = new ImageData(width, height), p = [...point];
     for (let row = 0; row < height; row++) {
-      p[up] = box[up][1] - row * step;
+      p[up] = box[up][1] - row;
       for (let i = 0; i < width; i++) {
-        p[across] = box[across][0] + i * step;
+        p[across] = box[across][0] + i;
         image.data.set(colorAt(p), 4 * (row * width + i));
       }
     }
     const sheet = new OffscreenCanvas(width, height), context = canvas.getContext("2d");
     sheet.getContext("2d").putImageData(image, 0, 0);
-    context.imageSmoothingEnabled = step > 1;
-    const corner = (ZOOM * (1 - step)) / 2;
-    context.drawImage(sheet, corner, corner, width * step * ZOOM, height * step * ZOOM);
+    context.imageSmoothingEnabled = smooth;
+    context.drawImage(sheet, 0, 0, canvas.width, canvas.height);
   }
 
   function draw() {
     for (const view of views) {
       const { canvas, axis, across, up } = view;
       [canvas.width, canvas.height] = [span(across) * ZOOM, span(up) * ZOOM];
-      paint(view, templateAt, data.template.step);
-      paint(view, overlayAt, 1);
+      paint(view, templateAt, true);
+      paint(view, overlayAt, false);
       const context = canvas.getContext("2d");
       context.fillStyle = "rgba(28, 35, 48, 0.5)";
-      context.fillRect((point[across] - box[across][0] + 0.5) * ZOOM - 1, 0, 2, canvas.height);
-      context.fillRect(0, (box[up][1] - point[up] + 0.5) * ZOOM - 1, canvas.width, 2);
+      const x = (point[across] - box[across][0] + 0.5) * ZOOM, y = (box[up][1] - point[up] + 0.5) * ZOOM;
+      for (const side of [-1, 1]) {  // a crosshair that leaves its centre in sight
+        context.fillRect(x + side * 5 * ZOOM, y - 1, side * canvas.width, 2);
+        context.fillRect(x - 1, y + side * 5 * ZOOM, 2, side * canvas.height);
+      }
       view.slider.value = point[axis];
       view.label.value = `${"xyz"[axis]} = ${signed(point[axis])}`;
     }

@@ -1,0 +1,97 @@
+"""Outlines of regions on slices, each tagged with its term's number."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from scipy import ndimage
+
+from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.report import style
+from nipype_cogmap.report.regions import Region
+from nipype_cogmap.report.slices import LEVEL, WIDTH, Cut
+
+_TAG = 7  # a tag's radius, in the brain's millimetres
+# Where a tag may stand around the point that it names, nearest first.
+_AROUND = np.array(
+    [(r * np.cos(a), r * np.sin(a)) for r in (15, 21, 28, 36) for a in np.arange(12) * np.pi / 6]
+).astype(int)
+
+
+class Outline(NamedTuple):
+    """What is drawn of one term's region, per voxel."""
+
+    number: int
+    color: str
+    tested: bool
+    loose: np.ndarray
+    firm: np.ndarray
+    """The significant part."""
+
+    @classmethod
+    def of(cls, number: int, color: str, region: Region, space: Space) -> "Outline":
+        """Leave out the specks, but never a significant voxel."""
+        pieces = ndimage.label(space.to_volume(region.top))[0][space.mask]
+        large = region.top & (np.bincount(pieces)[pieces] >= smallest_piece(space))
+        return cls(number, color, region.logp is not None, large, region.established)
+
+    @property
+    def main(self) -> np.ndarray:
+        """The part that most deserves to be seen."""
+        return self.firm if self.firm.any() else self.loose
+
+
+def smallest_piece(space: Space) -> int:
+    """In voxels. Noise scatters pieces under half a millilitre all over the brain."""
+    return max(4, round(500 / abs(np.linalg.det(space.affine))))
+
+
+def pen(color: str, significant: bool) -> dict[str, Any]:
+    """Only what is significant is filled, or has an unbroken line."""
+    if significant:
+        return {"facecolor": to_rgba(color, 0.7), "edgecolor": color, "linewidth": 0.7, "zorder": 3}
+    return {"fill": False, "edgecolor": color, "linewidth": 0.65, "linestyle": (0, (2.2, 1.1))}
+
+
+def draw_outlines(
+    axes: Axes, space: Space, cuts: Sequence[Cut], outlines: Sequence[Outline]
+) -> None:
+    """Draw every outline on every slice, and tag the thickest part of each."""
+    clutter = {cut: np.zeros((cut.height + 1, WIDTH + 1)) for cut in cuts}
+    anchors = []
+    for outline in outlines:
+        spots = []
+        for firm, part in enumerate((outline.loose, outline.firm)):
+            volume = space.to_volume(part.astype(np.float32))
+            for cut in cuts if part.any() else ():
+                plane = cut.sample(volume, space.affine)
+                if (inside := plane > LEVEL).any():
+                    cut.outline(axes, plane, **pen(outline.color, bool(firm)))
+                    clutter[cut] += inside * (1 + 9 * firm)
+                    depth = ndimage.distance_transform_cdt(inside)
+                    row, column = np.unravel_index(depth.argmax(), depth.shape)
+                    spots.append(((firm, depth.max()), cut, np.array([row, column])))
+        if spots:
+            anchors.append((outline, *max(spots, key=lambda spot: spot[0])[1:]))
+    for outline, cut, anchor in anchors:
+        (y0, y1), (x0, x1) = np.array([anchor, _claim(clutter[cut], anchor)]).T
+        x, y = cut.left + np.array([x0, x1]), cut.top + np.array([y0, y1])
+        axes.plot(x, y, color=style.INK, linewidth=0.4, zorder=4)
+        tag(axes, x[1], y[1], outline.number, outline.color)
+
+
+def _claim(clutter: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+    """The spot near `anchor` where a tag hides least, which later tags will then avoid."""
+    spots = np.clip(anchor + _AROUND, _TAG, np.array(clutter.shape) - _TAG - 1)
+    squares = [clutter[y - _TAG : y + _TAG + 1, x - _TAG : x + _TAG + 1] for y, x in spots]
+    best = np.argmin([square.sum() for square in squares] + 3 * np.hypot(*_AROUND.T))
+    squares[best] += 1000
+    return spots[best]
+
+
+def tag(axes: Axes, x: float, y: float, number: int, color: str, size: float = 8) -> None:
+    """A term's number, so that colour is never the only cue. Filling it would suggest a region."""
+    axes.plot(x, y, "o", ms=size, mfc="white", mec=color, mew=size / 8, zorder=5)
+    axes.text(x, y, str(number), ha="center", va="center_baseline", size=0.62 * size, zorder=6)

@@ -1,0 +1,93 @@
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
+from matplotlib.patches import PathPatch
+from nilearn.datasets import load_mni152_template
+
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.report.decoded import plot_decoded
+from nipype_cogmap.report.figures import plot_atlas
+from nipype_cogmap.report.results import Results
+from nipype_cogmap.report.slices import BOX, Cut, template
+
+
+def side(axes, x):
+    """The nearest letter under the slices."""
+    letters = [text for text in axes.texts if text.get_text() in ("L", "R")]
+    return min(letters, key=lambda text: abs(text.get_position()[0] - x)).get_text()
+
+
+def patches(figure, color):
+    found = [p for p in figure.axes[0].patches if isinstance(p, PathPatch)]
+    return [patch for patch in found if to_hex(patch.get_edgecolor()) == color]
+
+
+@pytest.mark.parametrize("axes", ["LAS", "RAS", "PIL"])
+def test_left_is_marked_left_and_only_significance_is_filled(plant, axes):
+    folder = plant(axes)
+    figure, colors = plot_atlas(folder, plant.category), Results(folder).colors
+    for (term, centre), filled in zip(plant.centres.items(), ({True, False}, {False}), strict=True):
+        own = patches(figure, colors[term])
+        sides = {side(figure.axes[0], p.get_path().vertices[:, 0].mean()) for p in own}
+        assert sides == {"L" if centre[0] < 0 else "R"}
+        assert {patch.get_fill() for patch in own} == filled
+        assert all((patch.get_linestyle() == "solid") == patch.get_fill() for patch in own)
+    letters = [text for text in figure.axes[0].texts if text.get_text() in ("L", "R")]
+    assert min(letters, key=lambda text: text.get_position()[0]).get_text() == "L"
+
+
+def test_invalid_forward_p_values_fill_only_the_reverse_panel(plant):
+    folder = plant(valid=False)
+    figure = plot_atlas(folder, plant.category)
+    width = figure.axes[0].get_xlim()[1]
+    filled = [p for p in patches(figure, Results(folder).colors["$x^$"]) if p.get_fill()]
+    assert {int(3 * p.get_path().vertices[:, 0].mean() / width) for p in filled} == {1}
+    assert [text.get_text() for text in figure.axes[0].texts].count("no valid test") == 2
+
+
+@pytest.mark.parametrize("cut", [Cut(1, -20), Cut(2, 10)])
+def test_the_background_lies_where_nilearn_puts_it(cut):
+    image = load_mni152_template()
+    expected = cut.sample(image.get_fdata(), image.affine)
+    plane = template().take(cut.position - BOX[cut.axis][0], cut.axis).T[::-1]
+    np.testing.assert_allclose(plane, expected, atol=0.01)
+
+
+def test_an_unknown_category_is_refused_with_the_known_ones(plant):
+    with pytest.raises(InputError, match="id=bold"):
+        plot_atlas(plant(), "colour")
+
+
+@pytest.fixture
+def decoded(plant):
+    return pd.DataFrame(
+        {"map": 0, "volume": 0, "term": list(plant.centres), "category": plant.category}
+    ).assign(score=[-1, 2], probability=[0.2, 0.9], predicted=[0, 1], reliability=0.8, flag="")
+
+
+def test_decoded_terms_are_ranked_in_the_colours_of_the_report(plant, decoded):
+    figure, colors = plot_decoded(decoded), Results(plant()).colors
+    FigureCanvasAgg(figure).draw()
+    bars = sorted(figure.axes[0].patches, key=lambda bar: bar.get_y())
+    assert [bar.get_width() for bar in bars] == [0.9, 0.2]
+    assert [to_hex(bar.get_edgecolor()) for bar in bars] == [colors[t] for t in decoded.term[::-1]]
+    assert [to_hex(bar.get_facecolor()) == "#ffffff" for bar in bars] == [False, True]
+
+
+def test_the_decoded_volume_is_drawn_on_its_own_side(plant, decoded, tmp_path):
+    results, path = Results(plant()), tmp_path / "two.nii"
+    volumes = np.column_stack([results.values("forward", term, "t") for term in plant.centres])
+    nib.save(results.space.to_image(volumes), path)
+    for volume, expected in enumerate("LR"):
+        axes = plot_decoded(decoded.assign(map=str(path), volume=volume), path).axes[1]
+        overlay = max(axes.images[1::2], key=lambda image: image.get_array().filled(0).max())
+        column = overlay.get_array().filled(0).max(axis=0).argmax()
+        assert side(axes, overlay.get_extent()[0] + column) == expected
+
+
+def test_a_table_of_several_maps_needs_the_name_of_one(decoded):
+    with pytest.raises(InputError, match="one map"):
+        plot_decoded(pd.concat([decoded, decoded.assign(map=1)]))
