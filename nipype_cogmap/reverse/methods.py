@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
 from nipype_cogmap.corpus.dataset import Dataset
 from nipype_cogmap.reverse.base import TermDecoder
+from nipype_cogmap.reverse.kernel import KernelDecoder
+from nipype_cogmap.reverse.linear import RidgeDecoder, StackedDecoder
 from nipype_cogmap.reverse.paper import LogisticDecoder, NaiveBayesDecoder, NeighborsDecoder
 from nipype_cogmap.reverse.parcels import canonical_order, parcel_means
 from nipype_cogmap.settings.reverse import DecoderSettings
@@ -14,6 +18,9 @@ from nipype_cogmap.settings.reverse import DecoderSettings
 def make_decoder(name: str, settings: DecoderSettings, categories: Sequence[str]) -> TermDecoder:
     """The estimator of a method, with each of the settings that it takes."""
     decoder = {
+        "kernel": KernelDecoder(),
+        "ridge": RidgeDecoder(),
+        "stacked": StackedDecoder(),
         "logistic": LogisticDecoder(),
         "unweighted": LogisticDecoder(weighted=False),
         "naive_bayes": NaiveBayesDecoder(),
@@ -33,9 +40,20 @@ def fit_methods(
     """Fit each method on the parcel means of `rows`, with a column for each of `data.terms`."""
     rows = canonical_order(data.maps, rows)
     X = parcel_means(data.X, parcels, rows)
-    return {
-        name: make_decoder(name, settings, data.categories).fit(
-            X, data.Y[rows], groups=data.studies[rows], conditions=data.conditions[rows]
-        )
-        for name in names
+    known = {
+        "groups": data.studies[rows],
+        "conditions": data.conditions[rows],
+        "subjects": number_people(data.maps)[rows],
     }
+    decoders = {name: make_decoder(name, settings, data.categories) for name in names}
+    for decoder in decoders.values():
+        taken = {key: value for key, value in known.items() if has_fit_parameter(decoder, key)}
+        decoder.fit(X, data.Y[rows], **taken)
+    return decoders
+
+
+def number_people(maps: pd.DataFrame) -> np.ndarray:
+    """Each map's person, numbered from 0. Without a `person`, a subject is of one study only."""
+    named = maps.assign(person=maps.get("person", ""))[["person", "study", "subject"]]
+    named.loc[named["person"] != "", ["study", "subject"]] = ""
+    return named.groupby(list(named)).ngroup().to_numpy()

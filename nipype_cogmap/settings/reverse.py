@@ -6,7 +6,7 @@ from nipype_cogmap.errors import InputError
 from nipype_cogmap.settings.base import Seeded, Settings, setting
 
 PAPER_METHODS = ("logistic", "unweighted", "naive_bayes", "knn")
-METHODS = (*PAPER_METHODS,)
+METHODS = ("kernel", "ridge", "stacked", *PAPER_METHODS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +14,7 @@ class ParcelSettings(Seeded):
     """Spatially constrained Ward clustering."""
 
     n_parcels: int = setting(
-        15_000, "number of Ward parcels (fewer in a small mask)", limits=(1, 1_000_000)
+        4_000, "number of Ward parcels (fewer in a small mask)", paper=15_000, limits=(1, 1_000_000)
     )
     scale_for_parcels: bool = setting(
         True, "give each map the same weight in Ward clustering, whatever its unit", paper=False
@@ -32,7 +32,9 @@ class SelectionSettings(Settings):
         choices=("all", "category"),
     )
     percentile: float = setting(
-        30.0, "percentage of features that the ANOVA keeps per term", limits=(0.01, 100)
+        30.0,
+        "percentage of features that the ANOVA keeps per term, for the paper's decoders",
+        limits=(0.01, 100),
     )
 
 
@@ -41,7 +43,7 @@ class DecoderSettings(SelectionSettings, Seeded):
     """The decoders to fit."""
 
     methods: tuple[str, ...] = setting(
-        ("logistic",), "decoders, the primary one first", paper=PAPER_METHODS, choices=METHODS
+        ("kernel", "ridge"), "decoders, the primary one first", paper=PAPER_METHODS, choices=METHODS
     )
 
     def __post_init__(self) -> None:

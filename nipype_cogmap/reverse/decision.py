@@ -1,0 +1,31 @@
+"""From probabilities to predictions."""
+
+import numpy as np
+import pandas as pd
+
+from nipype_cogmap.settings.decision import DecisionSettings
+
+COLUMNS = ["study", "subject", "condition", "run", "scheme", "method", "term"]
+COLUMNS += ["truth", "score", "probability", "predicted"]
+# The one method whose probabilities assume classes of equal size.
+_BALANCED = "logistic"
+
+
+def predicted(table: pd.DataFrame, settings: DecisionSettings) -> np.ndarray:
+    """0 or 1 per row, from its `method`, `probability`, `prevalence` and any `threshold`."""
+    cut = np.full(len(table), 0.5)
+    if settings.rule == "paper":
+        # rho * P > (1 - rho) * (1 - P). The other methods' probabilities hold rho already.
+        cut = np.where(table["method"] == _BALANCED, 1 - table["prevalence"], cut)
+    elif settings.rule == "tuned" and "threshold" in table:
+        cut = table["threshold"].fillna(0.5).to_numpy()
+    return (table["probability"].to_numpy() > cut).astype(int)
+
+
+def decide(predictions: pd.DataFrame, settings: DecisionSettings) -> pd.DataFrame:
+    """The table of `validation/predictions.tsv`. The paper's rule adds its `p_biased`, rho * P."""
+    table = predictions.assign(predicted=predicted(predictions, settings))[COLUMNS]
+    if settings.rule == "paper":
+        biased = predictions["prevalence"] * predictions["probability"]
+        table = table.assign(p_biased=biased.where(predictions["method"] == _BALANCED))
+    return table

@@ -1,0 +1,176 @@
+"""The saved decoder: plain arrays and a JSON header in one `.npz` file."""
+
+import json
+import zipfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_TERMS, MB
+from nipype_cogmap.reverse.predictor import SHAPES, Predictor
+from nipype_cogmap.settings.decision import DecisionSettings
+from nipype_cogmap.tables import read_written_table
+
+FORMAT, VERSION = "nipype-cogmap model", 1
+MODEL = Path("reverse", "model.npz")
+_RELIABILITY = ["auc", "above_chance"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """Everything that decoding needs, and nothing about a subject."""
+
+    terms: dict[str, str]
+    """The category of each decoded term, in the order of the arrays."""
+    method: str
+    """The method that scores new maps."""
+    atlas_method: str
+    """The linear method whose weights are the reverse atlas."""
+    predictors: dict[str, Predictor]
+    """Those one or two methods, by name."""
+    space: Space | None
+    parcels: np.ndarray | None
+    familiar_axes: np.ndarray
+    familiar_floor: float
+    rule: str = "tuned"
+    reliability: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The leave-one-study-out `auc` and `above_chance` of the terms that have them."""
+
+    @property
+    def n_features(self) -> int:
+        """The number of voxels, or features, of a map."""
+        return self.familiar_axes.shape[1] if self.parcels is None else len(self.parcels)
+
+    def save(self, path: Path) -> Path:
+        """Write the file, creating the folder."""
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "terms": self.terms,
+            "method": self.method,
+            "atlas_method": self.atlas_method,
+            "kinds": {name: predictor.kind for name, predictor in self.predictors.items()},
+            "familiar_floor": self.familiar_floor,
+            "rule": self.rule,
+            "reliability": self.reliability,
+        }
+        arrays: dict[str, Any] = {"header": json.dumps(header), "familiar_axes": self.familiar_axes}
+        if self.space is not None:
+            arrays |= {"mask": self.space.mask, "affine": self.space.affine}
+        if self.parcels is not None:
+            arrays["parcels"] = self.parcels.astype(np.int32)
+        for method, predictor in self.predictors.items():
+            arrays |= {f"{method}.{name}": values for name, values in predictor.arrays.items()}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(path, **arrays)
+        return path
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read and check a file. It runs no code, whoever wrote it."""
+        if not Path(path).is_file():
+            raise InputError(f"{path}: no such file. Give the reverse/model.npz of a run.")
+        try:
+            _check_size(path)
+            with np.load(path, allow_pickle=False) as arrays:
+                return cls._read(arrays)._checked()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        except Exception as error:  # A damaged file can raise nearly anything in zipfile or numpy.
+            raise InputError(
+                f"{path}: is damaged, or is not a nipype-cogmap model ({error}). "
+                "Copy the reverse/model.npz of the run again."
+            ) from error
+
+    @classmethod
+    def _read(cls, arrays: Any) -> Self:
+        header = json.loads(arrays["header"].item())
+        _require(header["format"] == FORMAT, "the format")
+        if header["version"] > VERSION:
+            raise InputError(
+                f"has model format {header['version']}, and this nipype-cogmap reads up to "
+                f"{VERSION}. Upgrade nipype-cogmap."
+            )
+        return cls(
+            terms={term: str(category) for term, category in header["terms"].items()},
+            method=header["method"],
+            atlas_method=header["atlas_method"],
+            predictors={
+                name: Predictor(kind, {key: arrays[f"{name}.{key}"] for key in SHAPES[kind]})
+                for name, kind in header["kinds"].items()
+            },
+            space=Space(arrays["mask"], arrays["affine"]) if "mask" in arrays else None,
+            parcels=arrays.get("parcels"),
+            familiar_axes=arrays["familiar_axes"],
+            familiar_floor=float(header["familiar_floor"]),
+            rule=DecisionSettings(rule=header["rule"]).rule,
+            reliability={
+                term: {key: float(values[key]) for key in _RELIABILITY}
+                for term, values in header["reliability"].items()
+            },
+        )
+
+    def _checked(self) -> Self:
+        """The model, if its arrays are finite and fit one another."""
+        _require({self.method, self.atlas_method} <= set(self.predictors), "the methods")
+        _require(0 < len(self.terms) <= MAX_TERMS, "the terms")
+        sizes = {"t": len(self.terms)}
+        _check_array("familiar_axes", self.familiar_axes, "kf", sizes)
+        for predictor in self.predictors.values():
+            for name, dimensions in SHAPES[predictor.kind].items():
+                _check_array(name, predictor.arrays[name], dimensions, sizes)
+        if self.parcels is not None:
+            numbered = np.array_equal(np.unique(self.parcels), np.arange(sizes["f"]))
+            _require(
+                numbered and self.parcels.ndim == 1 and self.parcels.dtype.kind == "i", "parcels"
+            )
+        if self.space is not None:
+            mask, affine = self.space.mask, self.space.affine
+            _require(
+                mask.dtype == bool and mask.ndim == 3 and mask.sum() == self.n_features, "mask"
+            )
+            _check_array("affine", affine, "xx", {"x": 4})
+            _require(np.linalg.det(affine) != 0, "affine")
+        return self
+
+
+def _require(condition: Any, part: str) -> None:
+    if not condition:
+        raise ValueError(f"wrong content in {part}")
+
+
+def _check_array(name: str, values: np.ndarray, dimensions: str, sizes: dict[str, int]) -> None:
+    """A dimension takes its size from the first array that has it."""
+    expected = tuple(map(sizes.setdefault, dimensions, values.shape))
+    fits = values.ndim == len(dimensions) and values.shape == expected
+    _require(fits and values.dtype.kind == "f" and np.isfinite(values).all(), name)
+
+
+def _check_size(path: str | Path) -> None:
+    """Refuse by the sizes that the archive declares: zipfile never reads past them."""
+    with zipfile.ZipFile(path) as archive:
+        for what, size, limit in [
+            ("arrays", sum(member.file_size for member in archive.infolist()), MAX_MODEL_BYTES),
+            ("header", archive.getinfo("header.npy").file_size, MAX_MODEL_HEADER_BYTES),
+        ]:
+            if size > limit:
+                raise InputError(
+                    f"its {what} would take {size / MB:,.0f} MB, and the limit is "
+                    f"{limit // MB:,} MB. Fit the model with fewer parcels or terms."
+                )
+
+
+def finish_model(model: Path, scores: Path | None, settings: DecisionSettings, out: Path) -> Path:
+    """Copy a model with its rule and, from `validation/scores.tsv`, each term's reliability."""
+    fitted = Model.load(model)
+    reliability = fitted.reliability
+    if scores is not None:
+        table = read_written_table(scores, numeric=_RELIABILITY).fillna({"above_chance": 0})
+        own = (table["scheme"] == "study") & (table["method"] == fitted.method)
+        table = table[own & table["term"].isin(fitted.terms) & table["auc"].notna()]
+        reliability = table.set_index("term")[_RELIABILITY].to_dict("index")
+    return replace(fitted, rule=settings.rule, reliability=reliability).save(out / MODEL)

@@ -1,0 +1,72 @@
+"""A fitted decoder as plain arrays, which score maps without scikit-learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.reverse.views import Arrays, deviations, kernel_views, linear_views
+
+
+def raw_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The map in its own units."""
+    return {"map": deviations(X, arrays["mean"])}
+
+
+def gaussian_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The terms of a difference of Gaussian log densities, over the features that have data."""
+    D = deviations(X, arrays["mean"])
+    return {"map": D, "square": D**2, "seen": ~np.isnan(X)}
+
+
+VIEWS = {
+    "raw": raw_views,
+    "gaussian": gaussian_views,
+    "linear": linear_views,
+    "kernel": kernel_views,
+}
+# The dimensions of each array: t terms, f features, a axes, l landmarks.
+_PER_TERM = dict.fromkeys(["intercept", "slope", "offset", "threshold", "prevalence"], "t")
+_SCALE = {"mean": "f", "variance": "f"}
+SHAPES = {
+    "raw": _PER_TERM | {"mean": "f", "map": "tf"},
+    "gaussian": _PER_TERM | {"mean": "f", "map": "tf", "square": "tf", "seen": "tf"},
+    "linear": _PER_TERM | _SCALE | {"map": "tf"},
+    "kernel": _PER_TERM
+    | _SCALE
+    | {"mean_magnitude": "f", "axes": "af", "damping": "a", "landmarks": "lf"}
+    | {"pattern": "tf", "similarity": "tl", "magnitude": "tf"},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A weighted sum over views of a map. The weights of a view are the array of the same name."""
+
+    kind: str
+    arrays: Arrays
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Maps x terms. In float64, so that rounding does not depend on the batch."""
+        arrays = {name: np.asarray(values, float) for name, values in self.arrays.items()}
+        scores = np.tile(arrays["intercept"], (len(X), 1))
+        for rows in blocks(*X.shape):
+            for name, view in VIEWS[self.kind](X[rows], arrays).items():
+                scores[rows] += view @ arrays[name].T
+        return scores
+
+    def log_odds(self, scores: np.ndarray) -> np.ndarray:
+        """The log odds that go with the scores."""
+        return self.arrays["slope"] * scores + self.arrays["offset"]
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """The probabilities that go with the scores."""
+        return expit(self.log_odds(scores))
+
+    def select(self, terms: np.ndarray) -> "Predictor":
+        """The predictor of some of the terms."""
+        shapes = SHAPES[self.kind]
+        return Predictor(
+            self.kind, {k: v[terms] if shapes[k][0] == "t" else v for k, v in self.arrays.items()}
+        )

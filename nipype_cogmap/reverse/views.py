@@ -1,0 +1,71 @@
+"""The views of a map that the ridge decoders weigh. Each depends on that map alone.
+
+Every view is a deviation from the training mean, and is zero where the map has no data. The shape
+of a gap then says nothing, on average, about the study that it comes from.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from nipype_cogmap.corpus.scaling import standardize_maps
+
+Arrays = Mapping[str, np.ndarray]
+
+# Similarity falls to 1 / e at a correlation of one half. Rates from 1 to 6 decode alike.
+_KERNEL_RATE = 2.0
+
+
+def standardize(X: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Rows at mean 0 and variance 1. A row with gaps gets what training maps have on its features.
+
+    Forcing 0 and 1 on part of the brain would shift all maps with the same gap in the same way.
+    """
+    Z = standardize_maps(X).astype(mean.dtype, copy=False)
+    missing = np.isnan(Z)
+    partial = np.flatnonzero(missing.any(axis=1))
+    share = (~missing[partial]).astype(Z.dtype)
+    share /= np.maximum(share.sum(axis=1, keepdims=True), 1)
+    centre = share @ mean
+    spread = np.sqrt(np.maximum(share @ (variance + mean**2) - centre**2, 0))
+    Z[partial] = Z[partial] * spread[:, None] + centre[:, None]
+    return Z
+
+
+def deviations(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """`Z - mean`, with 0 in the gaps."""
+    result = Z - mean
+    np.copyto(result, 0, where=np.isnan(result))
+    return result
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    """Rows at length 1. A row of zeros stays so."""
+    length = np.sqrt(np.vecdot(rows, rows))
+    return rows / np.where(length > 0, length, 1)[:, None]
+
+
+def pattern(D: np.ndarray, axes: np.ndarray, damping: np.ndarray) -> np.ndarray:
+    """The direction of each row, once a share `damping` of it is removed along each axis."""
+    return unit(D - (D @ axes.T * damping) @ axes)
+
+
+def similarity(patterns: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """A Gaussian kernel between rows of length 1."""
+    return np.exp(_KERNEL_RATE * (patterns @ landmarks.T - 1))
+
+
+def linear_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The standardised map."""
+    return {"map": deviations(standardize(X, arrays["mean"], arrays["variance"]), arrays["mean"])}
+
+
+def kernel_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The map's pattern, its similarity to each landmark, and its unsigned values."""
+    Z = standardize(X, arrays["mean"], arrays["variance"])
+    patterns = pattern(deviations(Z, arrays["mean"]), arrays["axes"], arrays["damping"])
+    return {
+        "pattern": patterns,
+        "similarity": similarity(patterns, arrays["landmarks"]),
+        "magnitude": deviations(np.abs(Z), arrays["mean_magnitude"]),
+    }
