@@ -29,18 +29,25 @@ class KernelDecoder(ViewDecoder):
     _kind = "kernel"
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, conditions: Any = None, subjects: Any = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        conditions: Any = None,
+        subjects: Any = None,
+        people: Any = None,
     ) -> Self:
-        """As `TermDecoder.fit`. `subjects` names the person of each map, across studies."""
-        check_consistent_length(y, subjects) if subjects is not None else None
-        self._subjects = subjects
+        """As `TermDecoder.fit`. `people` replaces `subjects` if some took part in several studies."""
+        if people is not None:
+            check_consistent_length(X, people)
+        self._people = people
         try:
-            return super().fit(X, y, groups, conditions)
+            return super().fit(X, y, groups, conditions, subjects)
         finally:
-            del self._subjects
+            del self._people
 
     def _learn_views(self, X: np.ndarray, task: Task) -> tuple[Named, Named]:
-        named = np.arange(len(X)) if self._subjects is None else self._subjects
+        named = task.subjects if self._people is None else self._people
         subjects = np.unique(named, return_inverse=True)[1]
         scale = subspace.fit_scale(X)
         Z = standardize(X[subspace.sample_rows(len(X))], **scale)

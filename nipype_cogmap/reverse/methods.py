@@ -43,7 +43,8 @@ def fit_methods(
     known = {
         "groups": data.studies[rows],
         "conditions": data.conditions[rows],
-        "subjects": number_people(data.maps)[rows],
+        "subjects": data.maps["subject"].to_numpy()[rows],
+        "people": number_people(data.maps)[rows],
     }
     decoders = {name: make_decoder(name, settings, data.categories) for name in names}
     for decoder in decoders.values():
