@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields
@@ -142,7 +143,7 @@ def _collect_messages() -> Iterator[list[logging.LogRecord]]:
         logger.setLevel(level)
 
 
-class CogmapInterface(SimpleInterface):
+class CogmapInterface(SimpleInterface, ABC):
     """Subclasses implement `_run`, which writes into a fresh folder and returns the outputs."""
 
     _version = __version__
@@ -155,8 +156,9 @@ class CogmapInterface(SimpleInterface):
     corpus_copies: ClassVar[float] = 0.0
     """Working memory, in copies of the corpus."""
 
+    @abstractmethod
     def _run(self, out: Path) -> dict[str, Any]:
-        raise NotImplementedError
+        """Write into `out`, and return the outputs by name."""
 
     def given(self, name: str) -> Path | None:
         """An optional file."""
@@ -189,7 +191,7 @@ class CogmapInterface(SimpleInterface):
         return runtime
 
     def _fresh_folder(self, cwd: Path) -> Path:
-        """A node's folder is emptied by nipype; runs outside a node must not overwrite each other."""
+        """nipype empties a node's folder; runs outside a node must not overwrite each other."""
         out, number = cwd / OUT, 1
         while out.exists():
             number += 1

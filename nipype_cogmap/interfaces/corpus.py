@@ -1,7 +1,6 @@
 """From tables and images to labels and one stacked matrix."""
 
 import logging
-
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any

@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from nipype_cogmap.corpus.files import image_files
 from nipype_cogmap.corpus.maps_table import read_maps
 from nipype_cogmap.errors import InputError
 
@@ -15,13 +16,11 @@ def checksum(path: str | Path) -> str:
 
 def companions(path: Path) -> list[Path]:
     """A file and, for an Analyze or NIfTI pair, its other half and SPM's orientation file."""
-    for half in (".img", ".hdr", ".IMG", ".HDR"):
-        stem, found, compression = path.name.rpartition(half)
-        if found and compression in ("", ".gz"):
-            halves = (".img", ".hdr", ".mat") if half.islower() else (".IMG", ".HDR", ".MAT")
-            others = (path.with_name(stem + other + compression) for other in halves)
-            return [path, *(other for other in others if other != path and other.exists())]
-    return [path]
+    header, voxels = image_files(path)
+    if header == voxels:
+        return [path]
+    others = (header, voxels, header.with_suffix(".mat"))
+    return [path, *(other for other in others if other != path and other.exists())]
 
 
 def listed_images(table: Path) -> list[Path]:

@@ -41,7 +41,7 @@ class Fold:
 
 
 def make_folds(maps: pd.DataFrame, schemes: tuple[str, ...] = SCHEMES) -> list[Fold]:
-    """Every fold that leaves something to train on. Maps with an empty `lab` are in no lab's fold."""
+    """Every fold that leaves something to train on. An empty `lab` makes no fold."""
     folds = [
         Fold(scheme, name)
         for scheme in schemes

@@ -14,6 +14,8 @@ from nipype_cogmap.workflows.engine import CogmapWorkflow
 from nipype_cogmap.workflows.parts import Parts, gather, ports, same
 
 PathLike = str | Path
+_TABLES = ("maps", "annotations")
+_DATA = ("corpus", "labels")
 
 
 def _existing(role: str, given: PathLike | None) -> Path | None:
@@ -71,7 +73,7 @@ def init_cogmap_wf(
     features, folder = _existing("features", features), Path(output_dir).expanduser().resolve()
     workflow = CogmapWorkflow(name, str(Path(work_dir or f"{folder}_work").expanduser().absolute()))
     workflow.output_dir, workflow.progress = folder, progress
-    inputnode = ports("inputnode", "maps", "annotations")
+    inputnode = ports("inputnode", *_TABLES)
     outputnode = ports("outputnode", "output_dir", "report", "model")
     for role, given in {"maps": maps, "annotations": annotations}.items():
         if path := _existing(role, given):
@@ -86,7 +88,7 @@ def init_cogmap_wf(
     }
     analyses = [built[step] for step in steps if step in built]
     for analysis in analyses:
-        data = [(f"outputnode.{field}", f"inputnode.{field}") for field in ("corpus", "labels")]
+        data = [(f"outputnode.{field}", f"inputnode.{field}") for field in _DATA]
         workflow.connect([(corpus_wf, analysis, data)])
     if "reverse" in steps and "validation" in steps:
         workflow.connect(
@@ -101,7 +103,7 @@ def init_cogmap_wf(
         distances = parts.step(MapDistances, "distances", "Distances between maps")
         report = parts.step(WriteReport, "report", "Report")
         workflow.connect([
-            (corpus_wf, distances, [("outputnode.corpus", "corpus"), ("outputnode.labels", "labels")]),
+            (corpus_wf, distances, [(f"outputnode.{field}", field) for field in _DATA]),
             (gather(workflow, "findings", *producers, distances), report, [("out", "files")]),
         ])  # fmt: skip
         producers += [distances, report]
@@ -109,8 +111,8 @@ def init_cogmap_wf(
     provenance = parts.step(TraceProvenance, "provenance", "Provenance")
     publish = parts.step(PublishResults, "publish", output_dir=str(folder))
     workflow.connect([
-        (inputnode, corpus_wf, [("maps", "inputnode.maps"), ("annotations", "inputnode.annotations")]),
-        (inputnode, record, same("maps", "annotations")),
+        (inputnode, corpus_wf, [(field, f"inputnode.{field}") for field in _TABLES]),
+        (inputnode, record, same(*_TABLES)),
         (gather(workflow, "results", *producers), provenance, [("out", "files")]),
         (gather(workflow, "files", *producers, provenance), publish, [("out", "files")]),
         (publish, outputnode, same("output_dir", "report", "model")),

@@ -50,7 +50,7 @@ def _plain_error(error: Exception, folders: list[Path]) -> Exception:
     if told or min(free.values(), default=_FULL_DISK_BYTES) < _FULL_DISK_BYTES:
         where = " or ".join(map(str, folders))
         return errors.RunError(
-            f"The disk or your quota is full, under {where}. Free some space and run again to resume."
+            f"The disk or your quota is full, under {where}. Free some space and run again."
         )
     pattern = r"(?s:.*)^(\t*)nipype_cogmap\.errors\.(InputError|RunError): ((?s:.*))"
     if found := re.match(pattern, str(error), re.MULTILINE):

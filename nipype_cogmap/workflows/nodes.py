@@ -104,7 +104,8 @@ class Fanout(Step, MapNode):
     @use_plugin.setter
     def use_plugin(self, plugin: tuple[str, Any]) -> None:
         refuse_graph_plugin(plugin[0])
-        self._use_plugin = plugin
+        # Its arguments may hold a callback that cannot be pickled, and a MapNode never reads them.
+        self._use_plugin = (plugin[0], None)
 
     def _make_nodes(self, cwd: str | None = None) -> Iterator[tuple[int, Step]]:
         folder = Path(cwd or self.output_dir()) / "items"

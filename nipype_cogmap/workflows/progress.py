@@ -49,6 +49,10 @@ class StageProgress:
         self._said: set[str] = set()
         self._began = time.time()
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """nipype copies the plugin's arguments into each MapNode, which is then pickled."""
+        return type(self), ()
+
     def say(self, text: str) -> None:
         """Print a message once."""
         if text not in self._said:
