@@ -85,8 +85,8 @@ def _decoding(results: Results) -> Finding:
     return Finding(
         f"{len(above)} of {count(len(scored), 'term')} can be decoded in a new study",
         f"On studies that the decoder had not seen, the AUC is {_span(above['auc'])}, against "
-        f"0.5 for guessing. Each of these terms beats {100 * (1 - results.alpha):g}% of meaningless "
-        "terms that are spread over conditions and studies as it is.",
+        f"0.5 for guessing. Each of these terms beats {100 * (1 - results.alpha):g}% of "
+        "meaningless terms that are spread over conditions and studies as it is.",
         list(above["term"]),
     )
 
@@ -119,17 +119,17 @@ def term_summaries(results: Results, regions: Regions) -> list[dict[str, Any]]:
 
 
 def _positive(region: Region) -> int | None:
-    return None if region.logp is None else int((region.significant & (region.values > 0)).sum())
+    return None if region.logp is None else int(region.significant.sum())
 
 
 def _status(results: Results, term: str, kind: str, region: Region | None) -> str:
     """Whether one of a term's maps is significant, or why that is not known."""
     if region is not None and region.logp is not None:
-        up, total = _positive(region) or 0, int(region.significant.sum())
-        if not total:
+        up, down = region.significant.sum(), region.opposed.sum()
+        if not up + down:
             return f"No {results.unit} is significant."
-        down = f" and {total - up:,} negative" if total > up else ""
-        return f"Significant: {count(up, 'positive ' + results.unit)}{down}."
+        negative = f" and {down:,} negative" if down else ""
+        return f"Significant: {count(up, 'positive ' + results.unit)}{negative}."
     if kind == "consensus":
         return "Not tested: it needs a valid forward test and a reverse test."
     if kind == "forward" and region is not None:

@@ -30,6 +30,8 @@ _FIGURES: dict[str, tuple[str, Callable[[Path], Figure]]] = {
     "auc_by_study": ("validation/scores_by_study.tsv", grids.plot_study_scores),
 }
 _STEPS = ("corpus", "forward", "reverse", "validation")
+# The folders of an absolute path that a message quotes.
+_FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^/\\,;:]+[/\\])+")
 _ROWS = 12  # of a term's peaks or features; the files hold them all
 
 
@@ -64,7 +66,9 @@ def run_report(results: Path, settings: ReportSettings, out: Path) -> Path:
         terms=findings.term_summaries(run, regions),
         listed={term: _listed(run, regions, term) for term in regions},
         viewer=viewer_data(run.space, regions) if run.space and regions else None,
-        **_corpus(run),
+        size=_size(run),
+        excluded=_remarks(run.table("excluded.tsv"), "reason"),
+        flagged=_remarks(run.table("corpus/quality.tsv"), "flag"),
         **_methods(run, out),
     )
     (out / "report.html").write_text(html, encoding="utf-8")
@@ -115,23 +119,28 @@ def _listed(run: Results, regions: Regions, term: str) -> list[dict[str, Any]]:
     return [{"feature": int(feature)} for feature in order[:_ROWS]]
 
 
-def _corpus(run: Results) -> dict[str, Any]:
-    """The size of the corpus, and the maps that were left out or flagged."""
+def _size(run: Results) -> dict[str, int]:
     maps = run.table("maps.tsv")
-    excluded = run.table("excluded.tsv").reindex(columns=["study", "condition", "reason"])
-    excluded["reason"] = [re.sub(r"(?<![\w.])/(?:[^/\s]+/)+", "", r) for r in excluded["reason"]]
-    quality = run.table("corpus/quality.tsv")
-    flagged = quality[quality["flag"] != ""] if len(quality) else pd.DataFrame()
     return {
-        "size": {
-            "map": len(maps),
-            "study": maps["study"].nunique(),
-            "condition": maps.groupby(["study", "condition"]).ngroups,
-            "term": len(run.terms),
-        },
-        "excluded": excluded.value_counts(sort=False).reset_index().to_dict("records"),
-        "flagged": flagged.to_dict("records"),
+        "map": len(maps),
+        "study": maps["study"].nunique(),
+        "condition": maps.groupby(["study", "condition"]).ngroups,
+        "term": len(run.terms),
     }
+
+
+def _remarks(table: pd.DataFrame, column: str) -> list[dict[str, Any]]:
+    """The maps that have a remark in this column, gathered by study and remark."""
+    table = table.reindex(columns=["study", "subject", "condition", column]).astype(str)
+    return [
+        {
+            "study": study,
+            "text": _FOLDERS.sub("", text),
+            "maps": list(rows["condition"] + " (" + rows["subject"] + ")"),
+            "count": len(rows),
+        }
+        for (study, text), rows in table[table[column] != ""].groupby(["study", column])
+    ]
 
 
 def _methods(run: Results, out: Path) -> dict[str, Any]:
@@ -143,7 +152,7 @@ def _methods(run: Results, out: Path) -> dict[str, Any]:
     ]
     parts = [run.json(str(path.absolute())) for path in [*files, out / "atlas" / "methods.json"]]
     return {
-        "methods": [part["text"] for part in parts if part],
+        "methods": [part["text"] for part in parts if part.get("text")],
         "references": sorted({entry for part in parts for entry in part.get("references", ())}),
         "record": run.json("provenance/record.json"),
     }

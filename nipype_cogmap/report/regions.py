@@ -22,7 +22,9 @@ class Region:
     logp: np.ndarray | None
     """-log10 of the corrected p. None where there is no valid test."""
     significant: np.ndarray
-    """Of either sign. All false where there is no valid test."""
+    """Significant and positive. All false where there is no valid test."""
+    opposed: np.ndarray
+    """Significant and negative, which only the forward test can find."""
 
     @property
     def established(self) -> np.ndarray:
@@ -62,15 +64,16 @@ def consensus(forward: Region, reverse: Region) -> Region:
 
     Both effects are claimed, so the p-value is the larger of the two, and needs no more correction.
     """
-    positive = (forward.values > 0) & (reverse.values > 0)
+    recruited = forward.values > 0
     logp = None
     if forward.logp is not None and reverse.logp is not None:
-        logp = np.minimum(forward.logp, reverse.logp) * positive
+        logp = np.minimum(forward.logp, reverse.logp) * recruited
     return Region(
-        np.minimum(forward.rank, reverse.rank) * positive,
+        np.minimum(forward.rank, reverse.rank) * (recruited & (reverse.values > 0)),
         forward.top & reverse.top,
         logp,
-        forward.significant & reverse.significant & positive,
+        forward.significant & reverse.significant,
+        np.zeros_like(recruited),
     )
 
 
@@ -86,12 +89,13 @@ def _term_regions(results: Results, term: str, settings: ReportSettings) -> dict
             smooth = gaussian_filter(volume, settings.atlas_sigma, mode="constant")
             values = smooth[results.space.mask]
         logp = results.logp(kind, term) if kind == "reverse" or results.forward_valid else None
-        if logp is None:
-            significant = np.zeros(len(values), bool)
-        else:
-            logp = np.nan_to_num(logp)
-            significant = logp >= -np.log10(results.alpha)
-        kinds[kind] = Region(values, top_values(values, settings.atlas_percent), logp, significant)
+        passed = np.zeros(len(values), bool)
+        if logp is not None:
+            # In the precision of the files, so that a p-value equal to alpha passes.
+            passed = logp.astype(np.float32) >= np.float32(-np.log10(results.alpha))
+        negative = (values < 0) & (kind == "forward")
+        top = top_values(values, settings.atlas_percent)
+        kinds[kind] = Region(values, top, logp, passed & ~negative, passed & negative)
     if len(kinds) == 2:
         kinds["consensus"] = consensus(kinds["forward"], kinds["reverse"])
     return kinds

@@ -153,9 +153,18 @@ class Results:
         """-log10 of a term's corrected p-values, if the step tested it."""
         if self.space is not None:
             return self._image(step, statmap_name(term, "logp", "fwe"))
-        name = "reverse/significant_features.tsv" if step == "reverse" else _FEATURE_TABLES[step]
-        p = self._column(name, term, "p_fwe")
-        return None if p is None else -np.log10(np.maximum(p, np.finfo(float).tiny))
+        if step == "forward":
+            p = self._column(_FEATURE_TABLES[step], term, "p_fwe")
+        elif self.row("reverse/significance.tsv", term).get("tested"):
+            # Only the significant features are listed.
+            listed = self.table("reverse/significant_features.tsv")
+            listed = listed[listed["term"] == term].set_index("feature")["p_fwe"]
+            p = listed.reindex(np.unique(self.table(_FEATURE_TABLES[step])["feature"])).to_numpy()
+        else:
+            return None
+        if p is None or (step == "forward" and np.isnan(p).all()):
+            return None
+        return -np.log10(np.maximum(p, np.finfo(float).tiny))
 
     def _image(self, step: str, name: str) -> np.ndarray | None:
         path = self.folder / step / name

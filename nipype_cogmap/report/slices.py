@@ -13,6 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from scipy.ndimage import map_coordinates
 
+from nipype_cogmap.corpus.mask import mni_template
 from nipype_cogmap.report.style import FONT_SIZE, MUTED
 
 # The first and last millimetre shown along x, y and z: the template's brain, and a margin.
@@ -26,13 +27,11 @@ LEVEL = 0.45
 @cache
 def template() -> np.ndarray:
     """The ICBM 152 brain that nilearn ships, over `BOX` in 1 mm steps, from 0 to 1."""
-    from nilearn.datasets import MNI152_FILE_PATH
-
-    image = nib.as_closest_canonical(nib.load(MNI152_FILE_PATH))
+    image = mni_template("t1")
     origin = image.affine[:3, 3].astype(int)
     window = tuple(slice(a - o, b - o + 1) for (a, b), o in zip(BOX, origin, strict=True))
-    volume = np.asarray(image.dataobj)[window].astype(np.float32)
-    return volume / volume.max()
+    (volume,) = image.volumes()
+    return volume[window] / volume.max()
 
 
 def anatomy(intensity: np.ndarray) -> np.ndarray:

@@ -42,7 +42,9 @@ def _layer(region: Region, kept: np.ndarray, points: np.ndarray) -> dict[str, An
         "tested": region.logp is not None,
         "peak": points[best].round().tolist(),
         "values": _pack(np.round(region.values[kept] / limit * 127).astype(np.int8)),
-        "flags": _pack((region.top + 2 * region.significant)[kept].astype(np.uint8)),
+        "flags": _pack(
+            (region.top + 2 * region.significant + 4 * region.opposed)[kept].astype(np.uint8)
+        ),
     }
 
 

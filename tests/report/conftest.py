@@ -42,10 +42,14 @@ def plant(tmp_path_factory):
         maps = pd.DataFrame(list(conditions), columns=["study", "condition"])
         write_table(maps.assign(path="/home/someone/map.nii"), folder / "maps.tsv")
         terms = pd.DataFrame({"term": [left, right], "category": CATEGORY, "reason": ""})
-        write_table(terms.assign(n_maps=2, n_conditions=2, n_studies=2), folder / "corpus/terms.tsv")
+        write_table(
+            terms.assign(n_maps=2, n_conditions=2, n_studies=2), folder / "corpus/terms.tsv"
+        )
         Labels(dict.fromkeys(CENTRES, CATEGORY), conditions).save(folder / "corpus/labels.json")
         write_table(terms.assign(tested=1, compared=SCRIPT), folder / "forward/terms.tsv")
-        (folder / "forward/model.json").write_text(json.dumps({"ValidPValues": valid, "Alpha": 0.05}))
+        (folder / "forward/model.json").write_text(
+            json.dumps({"ValidPValues": valid, "Alpha": 0.05})
+        )
         for term, centre in CENTRES.items():
             for step, stat, shift in (("forward", "t", 0), ("reverse", "weight", 6)):
                 offset = space.coordinates() - centre - (0.1, shift + 0.23, 0.37)

@@ -37,7 +37,9 @@ def test_label_images_hold_the_top_five_percent_and_its_significant_part(plant):
 
 def test_a_shared_voxel_goes_to_the_term_that_ranks_it_higher(plant):
     results, read = atlas(plant(), ReportSettings(atlas_percent=50))
-    first, second = (pd.Series(results.values("forward", t, "t")).rank(pct=True) for t in plant.centres)
+    first, second = (
+        pd.Series(results.values("forward", t, "t")).rank(pct=True) for t in plant.centres
+    )
     labels = read("atlas/category-bIdBold_desc-forward_dseg.nii.gz")
     shared = (first > 0.51) & (second > 0.51) & (abs(first - second) > 0.001)
     assert shared.sum() > 100

@@ -56,7 +56,9 @@ def planted(plant, request):
 def test_the_viewer_moves_and_keeps_left_on_the_left(visit, planted):
     page = visit(planted)
     readout, axial = page.locator("#readout"), page.locator("#viewer canvas").nth(2)
-    expect(readout).to_contain_text("At (\N{MINUS SIGN}42, \N{MINUS SIGN}18, 48): t ≈ 8, significant")
+    expect(readout).to_contain_text(
+        "At (\N{MINUS SIGN}42, \N{MINUS SIGN}18, 48): t ≈ 8, significant"
+    )
     assert axial.evaluate(COLOURED) == pytest.approx(0.5 - 42 / 153, abs=0.03)
     assert page.locator("#viewer p").nth(2).inner_text().split()[0] == "L"
 

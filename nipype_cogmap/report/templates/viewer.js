@@ -5,7 +5,8 @@
   const byId = (id) => document.getElementById(id);
   const data = JSON.parse(byId("viewer-data").textContent);
   const { box, toVoxel } = data;
-  const TOP = 1, SIGNIFICANT = 2, ZOOM = 4, NEGATIVE = [40, 46, 58];
+  const TOP = 1, POSITIVE = 2, OPPOSED = 4, SIGNIFICANT = POSITIVE | OPPOSED;
+  const ZOOM = 4, NEGATIVE = [40, 46, 58];
   const STATISTIC = { forward: "t", reverse: "weight", consensus: "lower percentile of the two maps" };
 
   async function unpack(text) {
@@ -55,7 +56,7 @@
       // Hatched, so that it cannot pass for a paler shade of significant.
       return [...layer.color, (p[0] + p[1] + p[2]) % 3 ? 0 : 190];
     }
-    return [...(value < 0 ? NEGATIVE : layer.color), 130 + 125 * Math.abs(value)];
+    return [...(layer.flags[column] & OPPOSED ? NEGATIVE : layer.color), 130 + 125 * Math.abs(value)];
   }
 
   function paint({ canvas, across, up }, colorAt, smooth) {
