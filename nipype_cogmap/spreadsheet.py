@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from nipype_cogmap import limits
 from nipype_cogmap.errors import InputError
@@ -24,7 +24,8 @@ Row = tuple[int, list[str]]
 MISSING = frozenset({"n/a", "na", "nan", "#n/a", "null"})
 """How BIDS, R, numpy, Excel and databases write an empty cell, in lower case."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Tried in this order when there is no byte order mark. Statistical guesses garble short UTF-8.
+_ENCODINGS = ["utf-8", "windows-1252"]
 _DELIMITERS = "\t,;|"
 # A title and notes may stand above the header.
 _HEADER_WITHIN = 50
@@ -87,8 +88,8 @@ def _with_header(path: Path, starts: Sequence[list[list[str]]], required: Sequen
 
 
 def _text_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]:
-    text = str(from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1).best() or "")
-    if "\0" in text or (len(raw) > 4 and not text):
+    text = UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path}: is not a table in a known form. Save it as xlsx or UTF-8 CSV.")
     lines = io.StringIO(text, newline=None)
     # Excel leaves a cell within 32,767 characters; the csv module refuses four times as many.
@@ -176,7 +177,7 @@ def _filled(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
         _check_cells(path, n_cells, n_rows)
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not (len(cells) == 1 and cells[0].startswith("#")):
+        if cells and not (len(cells) == 1 and cells[0].startswith(("#", "```"))):
             yield line, cells
 
 

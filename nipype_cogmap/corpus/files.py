@@ -1,9 +1,10 @@
 """The one reader of NIfTI and Analyze files: the header at once, the voxels a volume at a time.
 
 nibabel parses the headers. The voxels are read here, since nibabel neither bounds what it
-inflates nor verifies a gzip checksum, and since ISA-L inflates twice as fast as zlib.
+inflates nor verifies a gzip checksum, and since libdeflate is three times as fast as zlib.
 """
 
+import gzip
 import math
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import deflate
 import nibabel as nib
 import numpy as np
-from isal import igzip, isal_zlib
 
 from nipype_cogmap import limits
 from nipype_cogmap.errors import InputError
@@ -63,9 +64,16 @@ class Image:
 
     def volumes(self, indices: Iterable[int] | None = None) -> Iterator[np.ndarray]:
         """Read-only float32 volumes in Fortran order, where 0 and NaN both mean no data."""
-        size = math.prod(self.shape) * self.dtype.itemsize
         wanted = list(range(self.n_volumes) if indices is None else indices)
+        for content in self._read(wanted, math.prod(self.shape) * self.dtype.itemsize):
+            yield self._scaled(np.frombuffer(content, self.dtype).reshape(self.shape, order="F"))
+
+    def _read(self, wanted: list[int], size: int) -> Iterator[bytes | memoryview]:
+        end = self.offset + self.n_volumes * size
         with _opened(self.path) as stream:
+            if self.n_volumes == 1 and (whole := _inflate_at_once(stream, end)):
+                yield from (memoryview(whole)[self.offset :] for _ in wanted)
+                return
             for n, index in enumerate(wanted, start=1):
                 stream.seek(self.offset + index * size)
                 content = stream.read(size)
@@ -73,11 +81,10 @@ class Image:
                     raise BadImage(self.path, _TRUNCATED)
                 if n == len(wanted):
                     # Reach the checksum, which shows damage that still inflates.
-                    stream.seek(self.offset + self.n_volumes * size + limits.MAX_IMAGE_EXTRA_BYTES)
+                    stream.seek(end + limits.MAX_IMAGE_EXTRA_BYTES)
                     if stream.read(1):
                         raise BadImage(self.path, _TOO_MUCH_ELSE)
-                stored = np.frombuffer(content, self.dtype).reshape(self.shape, order="F")
-                yield self._scaled(stored)
+                yield content
 
     def _scaled(self, stored: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -88,6 +95,18 @@ class Image:
             # No integer maps to exactly zero, so the background lies on the nearest one.
             values[np.abs(values) <= 0.51 * abs(self.slope)] = 0
         return values
+
+
+def _inflate_at_once(stream: BinaryIO, size: int) -> bytearray | None:
+    """The content of a gzip file that declares just that size: libdeflate cannot stream."""
+    if not isinstance(stream, gzip.GzipFile):
+        return None
+    path = Path(stream.name)
+    zipped = path.read_bytes() if path.stat().st_size < 2 * size else b""
+    if int.from_bytes(zipped[-4:], "little") != size:
+        return None
+    content = deflate.gzip_decompress(zipped, size)
+    return content if len(content) == size else None
 
 
 def image_files(path: str | Path) -> tuple[Path, Path]:
@@ -143,7 +162,7 @@ def _describe(header_file: Path, path: Path) -> Image:
     if not 0 <= offset <= limits.MAX_IMAGE_EXTRA_BYTES:
         raise BadImage(path, _TOO_MUCH_ELSE)
     with _opened(path) as stream:
-        expansion = _BEST_COMPRESSION if isinstance(stream, igzip.IGzipFile) else 1
+        expansion = _BEST_COMPRESSION if isinstance(stream, gzip.GzipFile) else 1
     if path.stat().st_size * expansion < offset + n_bytes:
         raise BadImage(path, _TRUNCATED)
     affine, note = _orientation(header, header_file)
@@ -192,8 +211,8 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
             zipped = file.peek(3).startswith(b"\x1f\x8b\x08")
-            yield igzip.IGzipFile(fileobj=file) if zipped else file  # type: ignore[misc]
+            yield gzip.GzipFile(fileobj=file) if zipped else file  # type: ignore[misc]
     except EOFError as error:
         raise BadImage(path, _TRUNCATED) from error
-    except (OSError, zlib.error, isal_zlib.error) as error:
+    except (OSError, zlib.error, deflate.DeflateError) as error:
         raise BadImage(path, f"is damaged or unreadable ({error}). Copy it again.") from error

@@ -1,6 +1,5 @@
 """The table that lists the maps."""
 
-import math
 import os
 import re
 import unicodedata
@@ -100,18 +99,8 @@ def _volume(cell: str) -> str | None:
     return str(int(whole[1])) if whole else None
 
 
-def _dof(cell: str) -> str | None:
-    # A comma before three digits could as well separate thousands.
-    number = re.sub(r",(?!\d{3}$)", ".", cell)
-    try:
-        return f"{float(number):.10g}" if 0 < float(number) < math.inf else None
-    except ValueError:
-        return None
-
-
 _PARSERS = {
     "stat": (_stat, "Give t, z or effect maps; F and p maps have no sign."),
-    "dof": (_dof, "Write a positive number, such as 1250 or 86.5."),
     "volume": (_volume, "Write a whole number, counting from 0."),
 }
 
