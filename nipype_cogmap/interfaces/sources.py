@@ -45,6 +45,7 @@ def _text(value: Any) -> str:
 
 class _CollectedSpec(TraitedSpec):
     maps = File(exists=True, desc="maps table")
+    images = traits.List(File(exists=True), desc="the table's maps, in order, as for DecodeMaps")
     skipped = File(exists=True, desc="table of what gave no map, with the reasons")
 
 
@@ -55,7 +56,9 @@ class _Collector(CogmapInterface):
         raise NotImplementedError
 
     def _run(self, out: Path) -> dict[str, Any]:
-        return dict(zip(("maps", "skipped"), self._collect(out).save(out), strict=True))
+        found = self._collect(out)
+        maps, skipped = found.save(out)
+        return {"maps": maps, "skipped": skipped, "images": [row["path"] for row in found.maps]}
 
 
 class _ContrastsSpec(InputSpec):

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nipype_cogmap.corpus.sources.found import Found
-from nipype_cogmap.corpus.sources.layout import named_subject, place_folders, walk
+from nipype_cogmap.corpus.sources.layout import Place, named_subject, place_folders, walk
 
 _STATMAP = re.compile(r"(.*_)?contrast-.+_stat-.+_statmap\.nii(\.gz)?")
 _STATS = ("t", "z", "effect")  # the most wanted first: t maps are what SPM's studies give
@@ -29,40 +29,53 @@ def find_statmaps(roots: Sequence[Path]) -> dict[Path, Path]:
 def collect_bids(roots: Sequence[Path], study: str = "") -> Found:
     """One map per subject and contrast: of the whole subject if there is one, else of each run."""
     found, files = Found(), find_statmaps(roots)
-    entities = {path: _entities(path) for path in files}
-    for path in files:
-        if reason := _objection(path, entities[path], files):
-            found.skip(path, entities.pop(path)["contrast"], reason)
+    entities: dict[Path, Entities] = {}
+    for path in _best_statistics(files):
+        named = _entities(path)
+        if reason := _objection(named):
+            found.skip(path, named["contrast"], reason)
+        else:
+            entities[path] = named
     homes = {path: _subject_folder(path, entities[path]["sub"]) for path in entities}
     places = place_folders({homes[path]: files[path] for path in entities}, study)
-    groups: dict[tuple[str, str, str], list[Path]] = defaultdict(list)
     tasks: dict[tuple[str, str], set[str]] = defaultdict(set)
     for path, named in entities.items():
-        place = places[homes[path]]
-        groups[place.study, place.subject, named["contrast"]].append(path)
-        tasks[place.study, named["contrast"]] |= {named.get("task", "")} - {""}
-    for (name, subject, contrast), paths in groups.items():
-        part, taken = Found(), dict[Path, Entities]()
-        for path in sorted(paths, key=lambda path: _rank(entities[path])):
-            run = _run(entities[path])
-            if first := next((p for p in taken if taken[p].items() <= run.items()), None):
-                if _other_stat(path, entities[first]["stat"]) != first:
-                    part.skip(path, contrast, "another map of this subject covers the same data")
-                continue
-            taken[path] = run
-            # The same name in two tasks is two conditions.
-            task = run.get("task", "") if len(tasks[name, contrast]) > 1 else ""
-            part.maps.append(
-                {
-                    "condition": f"{task} {contrast}".strip(),
-                    "contrast": contrast,
-                    "path": str(path),
-                    "stat": entities[path]["stat"],
-                    "run": "_".join(f"{k}-{v}" for k, v in run.items() if k != "task"),
-                }
-            )
-        found.extend(part.label(study=name, subject=subject))
+        tasks[places[homes[path]].study, named["contrast"]] |= {named.get("task", "")} - {""}
+    taken: dict[tuple[Place, str], list[Entities]] = defaultdict(list)
+    for path, named in sorted(entities.items(), key=lambda item: _rank(item[1])):
+        place, contrast, run = places[homes[path]], named["contrast"], _run(named)
+        if any(wider.items() <= run.items() for wider in taken[place, contrast]):
+            found.skip(path, contrast, "another map of this subject covers the same scans")
+            continue
+        taken[place, contrast].append(run)
+        # The same name in two tasks is two conditions.
+        task = run.get("task", "") if len(tasks[place.study, contrast]) > 1 else ""
+        found.maps.append(
+            {
+                "study": place.study,
+                "subject": place.subject,
+                "condition": f"{task} {contrast}".strip(),
+                "contrast": contrast,
+                "path": str(path),
+                "stat": named["stat"],
+                "run": "_".join(f"{key}-{value}" for key, value in run.items() if key != "task"),
+            }
+        )
     return found
+
+
+def _best_statistics(paths: Iterable[Path]) -> list[Path]:
+    """One file of each contrast. An F contrast has a z map too, so its F map comes first."""
+    order = {stat: rank for rank, stat in enumerate(("F", *_STATS))}
+    contrasts: dict[Path, dict[str, Path]] = defaultdict(dict)
+    for path in paths:
+        start, _, end = path.name.rpartition("_stat-")
+        stat, _, end = end.partition("_")
+        contrasts[path.with_name(start + end)][stat] = path
+    return [
+        files[min(files, key=lambda stat: order.get(stat, len(order)))]
+        for files in contrasts.values()
+    ]
 
 
 def _entities(path: Path) -> Entities:
@@ -82,14 +95,10 @@ def _rank(named: Entities) -> tuple[int, int, bool]:
     return len(_run(named)), _STATS.index(named["stat"]), "desc" in named
 
 
-def _other_stat(path: Path, stat: str) -> Path:
-    return path.with_name(re.sub("_stat-[^_]+", f"_stat-{stat}", path.name))
-
-
-def _objection(path: Path, named: Entities, files: dict[Path, Path]) -> str:
+def _objection(named: Entities) -> str:
     if not named["sub"]:
         return "a group map, or no sub-<label> in its name or folder"
-    if _other_stat(path, "F") in files:
+    if named["stat"] == "F":
         return "an F contrast"
     if not _STANDARD_SPACE.match(named.get("space", "MNI")):
         return f"in space {named['space']}, not MNI"

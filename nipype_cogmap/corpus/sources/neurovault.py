@@ -130,7 +130,9 @@ def _row(path: Path, image: Metadata) -> dict[str, str]:
         subject = path.name.partition(".")[0]
     return {
         "subject": subject,
-        "condition": " ".join(name.split()).strip("_-:,. ") or contrast or path.name,
+        "condition": " ".join(name.replace("()", "").split()).strip("_-:,. ")
+        or contrast
+        or path.name,
         "contrast": contrast,
         "path": str(path),
         "stat": _STATS[image["map_type"]],

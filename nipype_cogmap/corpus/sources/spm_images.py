@@ -82,7 +82,7 @@ def check_image(model: Model, path: Path, *, voxels: bool) -> None:
     # The header keeps 80 bytes, in an encoding that depends on the machine.
     written, recorded = (
         re.sub(r"[^A-Za-z0-9.]", "", text)
-        for text in (getattr(image, "description", ""), model.descriptions.get(image_key(path), ""))
+        for text in (image.description, model.descriptions.get(image_key(path), ""))
     )
     by_spm = written.startswith(("SPM", "spmspm", "Contrast"))
     if model.shape and image.shape != model.shape:

@@ -60,6 +60,8 @@ class MapCollector:
             # ResMS must have gone through the same steps as the betas, and so be named alike.
             beside = beta.with_name(beta.name.replace(image_key(beta), RESIDUALS))
             images |= {RESIDUALS: beside} if beside.exists() and RESIDUALS not in images else {}
+        if not model.contrasts and images.keys().isdisjoint(model.betas):
+            raise InputError(_no_maps(model, Found()))
         refuse_strangers(model, images)
         return self._collect(model, images, thorough=True)
 
@@ -72,6 +74,8 @@ class MapCollector:
             if key == RESIDUALS or (key in model.descriptions and key.startswith(KINDS[kind]))
         }
         if not images.keys() - {RESIDUALS}:
+            if not model.contrasts and kind != "beta":
+                raise InputError(_no_maps(model, Found()))
             raise InputError(
                 f"{model.path} has no {KINDS[kind] or 'spmT_, con_ or beta_'}image beside it. "
                 "nipype deletes the outputs that are not connected: connect spmT_images, "

@@ -1,0 +1,78 @@
+"""Derivatives written by nilearn, and named as FitLins names them."""
+
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.interfaces.sources import CollectBIDSMaps
+
+
+def touch(pattern, stats=("effect", "variance", "t", "z", "p")):
+    for stat in stats:
+        path = Path(f"{pattern}_stat-{stat}_statmap.nii.gz")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
+def rows(maps):
+    columns = ["study", "subject", "condition", "run", "stat"]
+    return set(maps.reindex(columns=columns, fill_value="").itertuples(index=False, name=None))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_what_nilearn_saves(run, monkeypatch):
+    from nilearn.glm import save_glm_to_bids
+    from nilearn.glm.first_level import FirstLevelModel
+
+    rng = np.random.default_rng(0)
+    bold = nib.Nifti1Image(rng.normal(100, 1, (5, 5, 5, 30)), np.eye(4))
+    design = pd.DataFrame(rng.normal(size=(30, 3)), columns=["faces", "words", "constant"])
+    model = FirstLevelModel(mask_img=False, minimize_memory=False).fit(bold, design_matrices=design)
+    contrasts = {"faces": "faces", "written words": "words", "any": np.eye(3)[:2]}
+    save_glm_to_bids(model, contrasts, out_dir="reading", prefix="sub-01_task-read")
+    maps, skipped = run(CollectBIDSMaps(folders="reading"))
+    assert rows(maps) == {
+        ("reading", "sub-01", name, "", "t") for name in ("faces", "writtenWords")
+    }
+    expected = model.compute_contrast("words", output_type="stat").get_fdata()
+    np.testing.assert_allclose(nib.load(maps["path"][1]).get_fdata(), expected)
+    assert set(skipped["reason"]) == {"an F contrast"}
+
+
+def test_fitlins_levels_count_each_scan_once(run):
+    for subject in ("sub-01", "sub-02"):
+        for number in "12":
+            touch(f"fit/node-run/{subject}/{subject}_task-a_run-{number}_contrast-go")
+    touch("fit/node-subject/sub-01/sub-01_contrast-go")
+    touch("fit/node-dataset/contrast-go")
+    maps, skipped = run(CollectBIDSMaps(folders="fit"))
+    assert rows(maps) == {
+        ("fit", "sub-01", "go", "", "t"),
+        ("fit", "sub-02", "go", "run-1", "t"),
+        ("fit", "sub-02", "go", "run-2", "t"),
+    }
+    assert sorted(skipped["reason"].str[:11]) == ["a group map"] + ["another map"] * 2
+
+
+def test_spaces_tasks_statistics_and_studies(run):
+    touch("all/a/sub-01/sub-01_task-hand_space-MNI152NLin2009cAsym_contrast-go", ["z", "effect"])
+    touch("all/a/sub-01/sub-01_task-hand_space-T1w_contrast-go")
+    touch("all/a/sub-01/sub-01_task-eye_contrast-go", ["effect", "p"])
+    touch("all/b/sub-01/ses-2/contrast-go")
+    maps, skipped = run(CollectBIDSMaps(folders="all"))
+    assert rows(maps) == {
+        ("a", "sub-01", "hand go", "", "z"),
+        ("a", "sub-01", "eye go", "", "effect"),
+        ("b", "sub-01", "go", "ses-2", "t"),
+    }
+    assert list(skipped["reason"]) == ["in space T1w, not MNI"]
+
+
+def test_group_maps_alone_are_explained(run):
+    touch("fit/group/contrast-go")
+    with pytest.raises(InputError, match="a group map"):
+        run(CollectBIDSMaps(folders="fit"))

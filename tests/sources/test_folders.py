@@ -1,0 +1,102 @@
+"""Archived SPM folders, and how studies and subjects are named."""
+
+from pathlib import Path
+
+import nibabel as nib
+import pytest
+from nipype import Node
+
+from nipype_cogmap.corpus.sources.layout import place_folders
+from nipype_cogmap.errors import InputError
+from nipype_cogmap.interfaces.sources import CollectSPMFolders
+from nipype_cogmap.tables import read_written_table
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"odd|sub-01": "odd sub-01", "odd|sub-02": "odd sub-02"},
+        {"odd|spm/_subject_id_7/stats": "odd 7", "odd|spm/_subject_id_8/stats": "odd 8"},
+        {"all|a/glm/sub-01": "a sub-01", "all|b/glm/sub-01": "b sub-01"},
+        {"all|a/s01/stats": "a s01", "all|b/P2/stats": "b P2"},
+        {"odd|sub-01/ses-1/glm": "odd sub-01 ses-1", "odd|sub-01/ses-2/glm": "odd sub-01 ses-2"},
+        {"odd|AB/pre": "odd AB pre", "odd|AB/post": "odd AB post", "odd|CD/pre": "odd CD"},
+        {"a/results|sub-01": "a sub-01", "b/results|sub-01": "b sub-01"},
+        {"odd/sub-01|": "odd sub-01", "odd/sub-02/stats|": "odd sub-02"},
+        {"odd/AB|stats": "odd AB", "odd/CD|stats": "odd CD"},
+        {"odd|AB/stats": "odd AB", "odd|CD/stats": "odd CD"},
+    ],
+)
+def test_layouts(layout):
+    """Each key is the folder given, a bar, and the path below it."""
+    roots = {Path("/d", *key.split("|")): Path("/d", key.split("|")[0]) for key in layout}
+    places = place_folders(roots)
+    named = [f"{places[f].study} {places[f].subject} {places[f].run}".strip() for f in roots]
+    assert named == list(layout.values())
+
+
+def test_a_named_study_keeps_its_groups_subjects_apart():
+    places = place_folders({Path(f"/d/{group}/sub-01"): Path("/d") for group in "ab"}, "odd")
+    assert [(p.study, p.subject) for p in places.values()] == [
+        ("odd", "a/sub-01"),
+        ("odd", "b/sub-01"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("any", "spmT"), ("con", "con_"), ("beta", "contrast-")]
+)
+def test_four_studies_give_51_maps(spm, studies, run, kind, start):
+    maps = run(CollectSPMFolders(folders=studies, kind=kind))[0]
+    truth = read_written_table(spm / "conditions.tsv")
+    assert len(maps) == 51 == len(maps.drop_duplicates(["study", "subject", "condition"]))
+    assert all(Path(path).name.startswith(start) for path in maps["path"])
+    assert set(maps["subject"]) == {"sub-01", "sub-02", "sub-03"}
+    pairs = maps.merge(truth, on=["study", "condition"])
+    assert list(pairs["contrast"]) == list(pairs["baseline_contrast"]) == list(maps["contrast"])
+
+
+def test_a_datasink_that_keeps_models_and_images_apart(spm, copy, run, edited, tmp_path):
+    group = edited("oddball/sub-01", lambda model: delattr(model, "Sess"))
+    copy(group, tmp_path / "sink/group/ttest")
+    for number in "12":
+        source = spm / f"oddball/sub-0{number}"
+        copy(source, tmp_path / f"sink/spm_mat/_subject_id_{number}", "SPM.mat")
+        copy(source, tmp_path / f"sink/con/_subject_id_{number}", "con*")
+    (tmp_path / "sink/loop").symlink_to(tmp_path / "sink")
+    maps, skipped = run(CollectSPMFolders(folders="sink", lab="Paris"))
+    assert maps.groupby(["study", "subject", "lab"]).size().to_dict() == {
+        ("sink", "1", "Paris"): 4,
+        ("sink", "2", "Paris"): 4,
+    }
+    assert all(f"_subject_id_{row.subject}" in row.path for row in maps.itertuples())
+    assert "a second-level model" in set(skipped["reason"])
+
+
+def test_normalised_images_are_preferred_to_native_ones(spm, copy, run, tmp_path):
+    copy(spm / "oddball/sub-01", tmp_path / "odd/sub-01")
+    for path in sorted(tmp_path.glob("odd/sub-01/con*")):
+        nib.load(path).slicer[::2].to_filename(path.with_name(f"w{path.name}"))
+    maps = run(CollectSPMFolders(folders="odd"))[0]
+    assert [Path(path).name for path in maps["path"]] == [f"wcon_000{n}.nii" for n in "1234"]
+
+
+def test_every_bad_folder_is_named_at_once(spm, run):
+    with pytest.raises(InputError, match=r"(?s)2 problems.*duplicate_names.*factorial"):
+        run(CollectSPMFolders(folders=spm / "variants"))
+    with pytest.raises(InputError, match="No such folder"):
+        run(CollectSPMFolders(folders="absent"))
+
+
+def test_the_cache_sees_inside_the_folders(spm, copy, tmp_path):
+    def collect():
+        node = Node(CollectSPMFolders(folders="odd"), name="collect", base_dir=tmp_path / "work")
+        table = Path(node.run().outputs.maps)
+        return len(read_written_table(table)), table.stat().st_mtime_ns
+
+    copy(spm / "oddball/sub-01", tmp_path / "odd/first/sub-01", "SPM.mat", "spmT*")
+    assert collect() == collect()
+    copy(spm / "oddball/sub-02", tmp_path / "odd/first/sub-02", "SPM.mat", "spmT*")
+    assert collect()[0] == 8
+    (tmp_path / "odd/first/sub-02/spmT_0001.nii").unlink()
+    assert collect()[0] == 7
