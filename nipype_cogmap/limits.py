@@ -20,6 +20,8 @@ MAX_IMAGE_BYTES = 16_384 * MB
 MAX_VOLUMES = 50_000
 # What an image file may hold besides its voxels. AFNI's extensions reach a few MB.
 MAX_IMAGE_EXTRA_BYTES = 64 * MB
+# The .mat that orients an Analyze image takes 128 bytes a volume.
+MAX_ORIENTATION_BYTES = MB // 8
 
 # A first-level SPM.mat is rarely over 200 MB.
 MAX_SPM_MAT_BYTES = 1_024 * MB  # once it is uncompressed

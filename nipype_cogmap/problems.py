@@ -20,6 +20,11 @@ class Problems(list[str]):
         except InputError as error:
             self.append(str(error))
 
+    def stop_if_full(self) -> None:
+        """Stop a search whose further findings would not be shown."""
+        if len(self) >= _MOST_SHOWN:
+            self.stop("There may be more: the search stopped here.")
+
     def stop(self, advice: str = "") -> None:
         """Raise one `InputError` if there is any problem."""
         lines = list(dict.fromkeys(self))

@@ -5,6 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+# Comparing two names takes time that grows as the product of their lengths.
+_COMPARED = 200
+
 
 def name_key(name: str) -> str:
     """A study, subject or condition without its case, Unicode form and amount of spacing."""
@@ -20,5 +23,5 @@ def word_key(word: str) -> str:
 def nearest(name: str, known: Iterable[str]) -> str:
     """The three known names most like `name`, for a message."""
     spellings = {name_key(other): other for other in known}
-    keys = difflib.get_close_matches(name_key(name), spellings, n=3, cutoff=0)
+    keys = difflib.get_close_matches(name_key(name[:_COMPARED]), spellings, n=3, cutoff=0)
     return ", ".join(repr(spellings[key]) for key in keys)

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -29,8 +28,10 @@ _ENCODINGS = ["utf-8", "windows-1252"]
 _DELIMITERS = "\t,;|"
 # A title and notes may stand above the header.
 _HEADER_WITHIN = 50
-# Zero-width spaces and byte order marks, from pasting and joining files, and DOS's end of file.
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\x1a]")
+# Zero-width marks and soft hyphens, from pasting and joining files, and terminal control codes.
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\x01-\x08\x0e-\x1f\x7f-\x9f]"
+)
 
 
 def read_table(
@@ -91,6 +92,7 @@ def _text_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]
     text = UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path}: is not a table in a known form. Save it as xlsx or UTF-8 CSV.")
+    _check_cells(path, max(text.count("\n"), text.count("\r")))
     lines = io.StringIO(text, newline=None)
     # Excel leaves a cell within 32,767 characters; the csv module refuses four times as many.
     start = [line[:32_767] for line in islice(lines, _HEADER_WITHIN)]
@@ -119,45 +121,35 @@ def _text_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]
 
 
 def _workbook_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]:
-    import openpyxl
-
-    def rows(sheet: "openpyxl.worksheet.worksheet.Worksheet") -> Iterator[list[str]]:
-        sheet.reset_dimensions()  # some programs record a wrong size
-        for row in sheet.iter_rows():
-            yield [_cell_text(cell.value, cell.number_format) for cell in row]
+    from nipype_cogmap import workbook  # importing openpyxl would slow every node
 
     try:
         _check_size(path, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(raw)).filelist))
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True)
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            starts = [list(islice(rows(sheet), _HEADER_WITHIN)) for sheet in sheets]
+        sheets = workbook.visible_sheets(raw)
+        starts = [list(islice(workbook.sheet_rows(sheet), _HEADER_WITHIN)) for sheet in sheets]
         sheet = sheets[_with_header(path, starts, required)]
-        headers = [
-            next((row for row in start if not _lacking(row, required)), None) for start in starts
+        twins = [
+            other.title
+            for other, start in zip(sheets, starts, strict=True)
+            if not all(_lacking(row, required) for row in start)
         ]
-        twins = [s.title for s, header in zip(sheets, headers, strict=True) if header]
         if len(twins) > 1:
             raise InputError(
                 f"{path}: the sheets {', '.join(map(repr, twins))} all have the columns "
                 f"{', '.join(required)}. Save the table as a workbook with one sheet."
             )
-        yield from enumerate(rows(sheet), start=1)
+        if cell := workbook.uncomputed_cell(sheet):
+            raise InputError(
+                f"{path}: cell {cell} is a formula with no saved value. Open the workbook and "
+                "save it again, or store the cell as text."
+            )
+        yield from enumerate(workbook.sheet_rows(sheet), start=1)
     except InputError:
         raise
     except Exception as error:  # openpyxl lets the errors of zip, XML and its own parsing through
         raise InputError(
             f"{path}: is not a readable xlsx workbook ({error}). Save it as xlsx or UTF-8 CSV."
         ) from error
-
-
-def _cell_text(value: object, number_format: str | None) -> str:
-    """What the cell shows, so that subject 1 formatted as `00` is `01`."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, int) and number_format and set(number_format) == {"0"}:
-        return str(value).zfill(len(number_format))
-    return "" if value is None else str(value)
 
 
 def _check_cells(path: Path, n_cells: int, n_rows: int = 0) -> None:

@@ -19,6 +19,10 @@ _GAP = 0.2
 # Of the span from the least value to the median, the first quarter holds under 1% of a bell
 # curve, and 12% or more of a distribution that was cut or that starts at zero.
 _PILE = 0.05
+# p or 1 - p reaches one half even when it is folded, and crowds at zero unless it reaches one.
+_LEAST_TOP_P, _TOP_P = 0.45, 0.95
+# The middle half of a bell curve spans a quarter of what its middle 99% do.
+_FLAT = 1e-3
 # A shift of 25 mm uncovers about a fifth of the brain.
 _GAIN = 0.2
 _WHOLE_BRAIN = 0.6
@@ -48,17 +52,35 @@ def value_fault(values: np.ndarray, coverage: float) -> str:
         return ""
     if levels <= _FEW_LEVELS:
         return f"looks like a mask or an atlas: it holds only {levels} values. {_UNTHRESHOLDED}"
-    if values[0] > 0 and values[-1] <= 1.0001:
-        return f"looks like a p map: all values lie between 0 and 1. {_UNTHRESHOLDED}"
     sizes = np.sort(np.abs(values))
     least, median = sizes[0], sizes[len(sizes) // 2]
     one_sign = values[0] > 0 or values[-1] < 0
-    piled = np.mean(sizes <= least + (median - least) / 4) > _PILE
-    if least > _GAP * median and (piled or not one_sign or coverage < 0.5):
+    piled = sizes.searchsorted(least + (median - least) / 4, "right") > _PILE * len(sizes)
+    if values[0] > 0 and (_LEAST_TOP_P if piled else _TOP_P) < values[-1] <= 1.0001:
+        return f"looks like a p map: all values lie between 0 and 1. {_UNTHRESHOLDED}"
+    if least > _GAP * median and (piled or coverage < 0.5):
         return f"looks thresholded: no value is nearer to zero than {least:.2g}. {_UNTHRESHOLDED}"
     if one_sign and (piled or coverage < 0.5):
         return f"looks thresholded, or like an F or log p map: {ONE_SIGN}. {_UNTHRESHOLDED}"
     return ""
+
+
+def filler_fault(values: np.ndarray) -> str:
+    """Whether most of a map's values on the mask stand for no data without being zero or NaN.
+
+    Splines leave such near-zeros around a thresholded or partial map.
+    """
+    values = values[:: max(1, len(values) // (10 * _FEW))]
+    values = np.sort(values[~np.isnan(values)])
+    if len(values) < _FEW:
+        return ""
+    low, first, third, high = values[[int(len(values) * q) for q in (0.005, 0.25, 0.75, 0.995)]]
+    if third - first > _FLAT * (high - low):
+        return ""
+    return (
+        f"looks thresholded or padded: most of its voxels in the mask are about {first:.2g}. "
+        "Give the unthresholded map, with 0 or NaN where it has no data."
+    )
 
 
 def position_fault(

@@ -14,15 +14,19 @@ _ENOUGH_VALUES = 200
 _SKETCH_SIZE, _RADIUS = 12, 0.05
 
 
-def find_duplicates(probes: np.ndarray, mirrored: bool) -> list[tuple[int, int]]:
+def find_duplicates(probes: np.ndarray, voxels: bool) -> list[tuple[int, int]]:
     """Pairs of a row and the earlier row that it copies.
 
-    With `mirrored`, swapping the two halves of a row swaps left and right, and a mirror image
+    Among `voxels`, swapping the two halves of a row swaps left and right, and a mirror image
     counts as a copy.
     """
     if len(probes) < 2:
         return []
-    sketches = _sketch(probes, mirrored)
+    if not voxels:
+        # Features can have different units, and the largest would make all rows correlate.
+        sizes = np.nansum(np.abs(probes), axis=0) / len(probes)
+        probes = probes / np.where(sizes > 0, sizes, 1)
+    sketches = _sketch(probes, mirrored=voxels)
     tree = KDTree(sketches)
     distances, _ = tree.query(sketches, k=[2], distance_upper_bound=_RADIUS)
     originals: dict[int, int] = {}
@@ -32,7 +36,7 @@ def find_duplicates(probes: np.ndarray, mirrored: bool) -> list[tuple[int, int]]
         near = tree.query_ball_point(sketches[row], _RADIUS)
         later = np.array([other for other in near if other > row and other not in originals], int)
         same = _copies(probes[row], probes[later])
-        if mirrored:
+        if voxels:
             same |= _copies(np.roll(probes[row], probes.shape[1] // 2), probes[later])
         originals |= dict.fromkeys(later[same].tolist(), row)
     return sorted(originals.items())

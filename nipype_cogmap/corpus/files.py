@@ -5,6 +5,7 @@ inflates nor verifies a gzip checksum, and since libdeflate is three times as fa
 """
 
 import gzip
+import logging
 import math
 import zlib
 from collections.abc import Iterable, Iterator
@@ -20,9 +21,11 @@ import numpy as np
 from nipype_cogmap import limits
 from nipype_cogmap.errors import InputError
 
-NO_ORIENTATION = "no orientation in the file: left and right rest on SPM's convention"
+NO_ORIENTATION = "no orientation in the file: left and right rest on a convention"
 TWO_ORIENTATIONS = "the sform and qform disagree on left and right: the sform was used"
 
+# nibabel would print a line for each header that it mends.
+_QUIET = logging.Logger("nibabel", logging.CRITICAL)
 # Deflate cannot shrink data further.
 _BEST_COMPRESSION = 1032
 _TRUNCATED = "is truncated: it ends before its last voxel. Copy it again."
@@ -179,7 +182,11 @@ def _read_header(path: Path) -> nib.analyze.AnalyzeHeader:
         block = stream.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti1Header, nib.Nifti2Header, nib.Spm2AnalyzeHeader):
         if kind.may_contain_header(block):
-            return kind(block[: kind.sizeof_hdr])
+            header = kind(block[: kind.sizeof_hdr], check=False)
+            # The mending is slow, and concerns fields that an sform overrides.
+            if kind is nib.Spm2AnalyzeHeader or not 1 <= header["sform_code"] <= 5:
+                header.check_fix(_QUIET)
+            return header
     if not block:
         raise BadImage(path, "is an empty file. Copy it again.")
     if block.startswith((b"version https://git-lfs", b"/annex/")):
@@ -191,11 +198,13 @@ def _orientation(header: nib.analyze.AnalyzeHeader, path: Path) -> tuple[np.ndar
     affine = header.get_best_affine()
     if isinstance(header, nib.Nifti1Header):
         if header["sform_code"] and header["qform_code"]:
-            agree = np.linalg.det(affine) * header["pixdim"][0] > 0
+            agree = (np.linalg.det(affine) < 0) == (header["pixdim"][0] < 0)
             return affine, "" if agree else TWO_ORIENTATIONS
         return affine, "" if header["sform_code"] or header["qform_code"] else NO_ORIENTATION
     if not path.with_suffix(".mat").exists():
         return affine, NO_ORIENTATION
+    if path.with_suffix(".mat").stat().st_size > limits.MAX_ORIENTATION_BYTES:
+        raise BadImage(path, "has a .mat beside it that is too large for an orientation. Move it.")
     try:
         return nib.Spm2AnalyzeImage.from_filename(path).affine, ""
     except Exception as error:  # scipy's reader of .mat files raises many kinds

@@ -13,8 +13,8 @@ from nipype_cogmap.corpus.space import Space
 
 __all__ = ["LoadedMap", "MapLoader", "load_maps", "open_image"]
 
-# A study has one grid or a few; an interpolator takes about 5 MB.
-_GRIDS_KEPT = 8
+# Interpolators take up to 150 bytes for each voxel of the mask: this keeps 18 of them at 3 mm.
+_POINTS_KEPT = 1_000_000
 # A mask of over half a litre is a whole brain, against which a map's position can be judged.
 _BRAIN_MM3 = 500_000
 _BRAIN_POINTS = 1_000
@@ -49,7 +49,7 @@ class MapLoader:
             coverage = 1 - np.count_nonzero(np.isnan(values)) / len(values)
             sample = diagnosis.sample_voxels(volume)
             found = volume.ravel(order="F")[sample]
-            fault = diagnosis.value_fault(found, coverage)
+            fault = diagnosis.value_fault(found, coverage) or diagnosis.filler_fault(values)
             if not fault and self._is_brain:
                 fault = diagnosis.position_fault(
                     volume, image.affine, sample, self._brain, coverage
@@ -63,7 +63,7 @@ class MapLoader:
     def _interpolator(self, image: Image) -> Interpolator:
         grid = (image.shape, image.affine.tobytes())
         if grid not in self._grids:
-            if len(self._grids) == _GRIDS_KEPT:
+            if len(self._grids) * len(self._points) > _POINTS_KEPT:
                 del self._grids[next(iter(self._grids))]
             self._grids[grid] = Interpolator(
                 self._points, image.shape, image.affine, self._interpolation

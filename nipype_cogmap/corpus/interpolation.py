@@ -60,7 +60,7 @@ class Interpolator:
 
     def __call__(self, volume: np.ndarray) -> np.ndarray:
         """The volume's float32 values at the points, with NaN where it has no data."""
-        values = volume.ravel(order="F").take(self._used)
+        values = volume.ravel(order="F").take(self._used, mode="wrap")  # the fastest mode
         present = has_data(values)
         # The maps of one subject share their gaps.
         if self._present is None or not np.array_equal(present, self._present):

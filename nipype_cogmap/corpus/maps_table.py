@@ -19,6 +19,7 @@ KEYS = ["study", "subject", "condition", "run"]
 
 _REQUIRED = ["study", "subject", "condition"]
 _OPTIONAL = ["run", "lab", "person", "stat", "dof", "volume"]
+_ERRORS = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"]
 _STATS = {"t": "t", "z": "z"} | dict.fromkeys(["effect", "beta", "con", "cope"], "effect")
 
 
@@ -52,6 +53,11 @@ def parse_maps(paths: Iterable[str | Path], features: bool, problems: Problems) 
         problems += [
             f"{where}: {column} is empty. Fill it in on every row."
             for where in maps.index[maps[column] == ""]
+        ]
+    for column in maps.filter([*KEYS, "lab", "person"]):
+        problems += [
+            f"{where}: {column} is the spreadsheet error {cell}. Mend its formula."
+            for where, cell in maps.loc[maps[column].isin(_ERRORS), column].items()
         ]
     for column, (parse, remedy) in _PARSERS.items():
         if column in maps:

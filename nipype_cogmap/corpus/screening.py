@@ -56,8 +56,7 @@ def screen(
         share = _share_covered(survey.covered, faults == "", n_columns)
         # The slack lets 7 maps of 10 count as 0.7.
         columns = (share > 0) & (share >= (settings.min_coverage - 1e-9 if space else 0))
-        coverage = np.bitwise_count(survey.covered & np.packbits(columns)).sum(axis=1)
-        coverage = coverage / max(columns.sum(), 1)
+        coverage = _coverage(survey.covered, columns)
         apart = (faults == "") & (coverage < _LEAST_OVERLAP) & columns.any()
         if not apart.any():
             break
@@ -78,7 +77,7 @@ def screen(
     problems += [
         f"{names[kept[copy]]}: has the same values as {names[kept[original]]}. "
         "A duplicate would leak across folds: list each map once."
-        for copy, original in find_duplicates(probes, mirrored=space is not None)
+        for copy, original in find_duplicates(probes, voxels=space is not None)
     ]
     return Screened(
         faults, share, columns, coverage, probes[:, columns[probe_columns(n_columns, space)]]
@@ -91,6 +90,12 @@ def _share_covered(covered: np.ndarray, kept: np.ndarray, n_columns: int) -> np.
         bits = np.unpackbits(covered[rows][kept[rows]], axis=1, count=n_columns)
         counts += bits.sum(axis=0, dtype=np.int32)
     return counts / max(kept.sum(), 1)
+
+
+def _coverage(covered: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    packed, parts = np.packbits(columns), blocks(*covered.shape)
+    counts = [np.bitwise_count(covered[rows] & packed).sum(axis=1) for rows in parts]
+    return np.concatenate(counts) / max(columns.sum(), 1)
 
 
 def advice(screened: Screened, settings: CorpusSettings) -> str:

@@ -24,6 +24,9 @@ from nipype_cogmap.settings.corpus import CorpusSettings
 from nipype_cogmap.tables import read_written_table, write_table
 
 _LOGGER = logging.getLogger("nipype_cogmap")
+_COVERAGE = "corpus/desc-coverage_probseg.nii.gz"
+# Whole-brain studies keep about nine tenths of the default mask.
+_SHRUNK = 0.6
 
 
 def stack_studies(
@@ -40,6 +43,11 @@ def stack_studies(
     screened = _admit(maps, map_names(maps), survey, space.n_voxels, space, settings, out)
 
     kept, columns = screened.kept, np.flatnonzero(screened.columns)
+    if len(columns) < _SHRUNK * space.n_voxels:
+        _LOGGER.warning(
+            "Only %d of the mask's %d voxels have data in enough maps. See min_coverage and %s.",
+            *(len(columns), space.n_voxels, _COVERAGE),
+        )
     destinations = np.where(kept, kept.cumsum() - 1, -1)[order.argsort()]
     ends = np.cumsum([len(table) for table in tables])
     with matrix_writer(out / MATRIX, kept.sum(), len(columns)) as write:
@@ -49,7 +57,7 @@ def stack_studies(
                     write(row, values.take(columns))
 
     Space(space.to_volume(screened.columns), space.affine).save(out / MASK)
-    space.write(screened.share, out / "corpus" / "desc-coverage_probseg.nii.gz")
+    space.write(screened.share, out / _COVERAGE)
     size = " x ".join(f"{step:.3g}" for step in np.linalg.norm(space.affine[:3, :3], axis=0))
     interpolation = parts[0].with_suffix(".txt").read_text(encoding="utf-8")
     region = (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.features import as_float32
-from nipype_cogmap.corpus.files import BadImage, Image, open_image
+from nipype_cogmap.corpus.files import BadImage, open_image
 from nipype_cogmap.corpus.images import LoadedMap, MapLoader
 from nipype_cogmap.corpus.interpolation import voxel_positions
 from nipype_cogmap.corpus.scaling import blocks
@@ -59,7 +59,7 @@ def probe_columns(n_columns: int, space: Space | None) -> np.ndarray:
     return np.append(columns, np.where(space.mask[voxels], mirrored, columns))
 
 
-def rows_by_file(maps: pd.DataFrame) -> dict[str, list[tuple[int, str]]]:
+def _rows_by_file(maps: pd.DataFrame) -> dict[str, list[tuple[int, str]]]:
     """For each path, the position and the `volume` of the rows that name it."""
     files: dict[str, list[tuple[int, str]]] = {}
     table = maps.reindex(columns=["path", "volume"], fill_value="")
@@ -68,11 +68,11 @@ def rows_by_file(maps: pd.DataFrame) -> dict[str, list[tuple[int, str]]]:
     return files
 
 
-def volume_fault(image: Image, volume: str) -> str:
-    """Why a cell of the `volume` column picks no volume of this image, or nothing."""
-    last = image.n_volumes - 1
+def volume_fault(n_volumes: int, volume: str) -> str:
+    """Why a cell of the `volume` column picks no volume of an image, or nothing."""
+    last = n_volumes - 1
     if not volume and last:
-        return f"has {image.n_volumes} volumes. Say which in a `volume` column, from 0 to {last}."
+        return f"has {n_volumes} volumes. Say which in a `volume` column, from 0 to {last}."
     if volume and int(volume) > last:
         return f"has no volume {volume}. The `volume` column counts from 0, here up to {last}."
     return ""
@@ -84,7 +84,7 @@ def _load_file(
     """Each row's map, or why it cannot be read. A 4D file is inflated once, front to back."""
     try:
         image = open_image(path)
-        faults = {row: volume_fault(image, volume) for row, volume in rows}
+        faults = {row: volume_fault(image.n_volumes, volume) for row, volume in rows}
         yield from ((row, fault) for row, fault in faults.items() if fault)
         wanted = sorted((int(volume or 0), row) for row, volume in rows if not faults[row])
         loaded = loader.load(image, [index for index, _ in wanted])
@@ -104,16 +104,14 @@ def survey_images(
     faults, notes = [""] * len(maps), [""] * len(maps)
     covered = np.zeros((len(maps), (space.n_voxels + 7) // 8), np.uint8)
     probes = np.zeros((len(maps), len(columns)), np.float32)
-    for path, rows in rows_by_file(maps).items():
+    for path, rows in _rows_by_file(maps).items():
         for row, loaded in _load_file(loader, path, rows):
             if isinstance(loaded, str):
                 faults[row] = loaded
                 continue
             faults[row], notes[row] = loaded.fault, loaded.note
-            covered[row], probes[row] = (
-                np.packbits(~np.isnan(loaded.values)),
-                loaded.values[columns],
-            )
+            covered[row] = np.packbits(~np.isnan(loaded.values))
+            probes[row] = loaded.values[columns]
             if write:
                 write(row, loaded.values)
     return Survey(np.array(faults), np.array(notes), covered, probes)

@@ -1,8 +1,7 @@
 """Read the table of each condition's terms, and match its rows to the maps."""
 
-import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +10,12 @@ import pandas as pd
 
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.ontology.labels import Labels
-from nipype_cogmap.ontology.vocabulary import Ontology, split_terms
+from nipype_cogmap.ontology.vocabulary import NO_TERM, Ontology, split_terms
 from nipype_cogmap.problems import Problems
-from nipype_cogmap.spelling import name_key, nearest, word_key
-from nipype_cogmap.spreadsheet import MISSING, read_table
+from nipype_cogmap.spelling import name_key, nearest
+from nipype_cogmap.spreadsheet import read_table
 
-# Unless the ontology has such a term, these say that none applies.
-_NO_TERM = MISSING | {"none", "-", "\u2013", "\u2014"}
-# A header this like a category's name is a slip: `instruction`, `stimulus modalty`.
-_SLIP = 0.88
+_KEYS = ["study", "condition"]
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,9 @@ def read_annotations(
     path: str | Path, ontology: Ontology, problems: Problems
 ) -> tuple[list[Annotation], list[str]]:
     """The rows and the names of the ignored columns. Faults of single rows go to `problems`."""
-    table = read_table(path, ["study", "condition"], ["terms", *ontology.category_names])
-    columns = [name for name in ["terms", *ontology.category_names] if name in table]
-    ignored = [name for name in table if name not in ["study", "condition", *columns]]
+    table = read_table(path, _KEYS, ["terms", *ontology.category_names])
+    columns = [name for name in table if name in {"terms", *ontology.category_names} - {*_KEYS}]
+    ignored = [name for name in table if name not in [*_KEYS, *columns]]
     if not columns:
         raise InputError(
             f"{path}: has no column of terms. Add one named 'terms', or one for each of: "
@@ -48,16 +44,15 @@ def read_annotations(
         raise InputError(
             f"{path}: no condition has a term yet. Fill in the columns {', '.join(columns)}."
         )
-    absent = {word_key(name): name for name in ontology.category_names if name not in table}
-    for name in ignored:
-        for key in difflib.get_close_matches(word_key(name), absent, n=1, cutoff=_SLIP):
+    for name in [] if "terms" in columns else ignored:
+        if (category := _category_of(table[name], ontology)) and category not in columns:
             problems.append(
-                f"{path}: the column {name!r} would be ignored. If it holds terms, name it "
-                f"{absent[key]!r}; if not, give it a name less like that."
+                f"{path}: the column {name!r} holds terms, but would be ignored. "
+                f"Name it {category!r}, or remove it."
             )
     rank = {term: n for n, term in enumerate(ontology.categories)}
     annotations = []
-    for line, study, condition, *cells in table[["study", "condition", *columns]].itertuples():
+    for line, study, condition, *cells in table[[*_KEYS, *columns]].itertuples():
         where, terms = f"{path}, row {line}", set()
         for column, cell in zip(columns, cells, strict=True):
             category = None if column == "terms" else column
@@ -66,10 +61,18 @@ def read_annotations(
                     terms.add(ontology.resolve(word, category))
                 except InputError as error:
                     problems.append(f"{where}: {error}")
+                    problems.stop_if_full()
         annotations.append(
             Annotation(where, study, condition, tuple(sorted(terms, key=rank.__getitem__)))
         )
     return annotations, ignored
+
+
+def _category_of(cells: pd.Series, ontology: Ontology) -> str:
+    """The category that most of a column's words are terms of, or nothing."""
+    words = [w for cell in cells for w in split_terms(cell) if w.lower() not in NO_TERM]
+    found = Counter(ontology.categories[term] for word in words for term in ontology.find(word))
+    return next((name for name, n in found.most_common(1) if n > len(words) / 2), "")
 
 
 def _words(cell: str, ontology: Ontology, category: str | None) -> list[str]:
@@ -78,7 +81,7 @@ def _words(cell: str, ontology: Ontology, category: str | None) -> list[str]:
     for word in split_terms(cell):
         if ontology.find(word, category):
             words.append(word)
-        elif word.lower() not in _NO_TERM:
+        elif word.lower() not in NO_TERM:
             words += split_terms(re.sub("[,|]", ";", word))
     return words
 
@@ -109,6 +112,7 @@ def match_annotations(
     }
     first: dict[tuple[str, str], Annotation] = {}
     for row in annotations:
+        problems.stop_if_full()
         with problems.caught():
             study = _only(studies.find(row.study), row, f"study {row.study!r}", row.study, tables)
             for condition in _conditions(row, tables[study], lookups[study]):

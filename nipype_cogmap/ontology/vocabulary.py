@@ -10,10 +10,13 @@ from nipype_cogmap.errors import InputError
 from nipype_cogmap.naming import term_label
 from nipype_cogmap.problems import Problems
 from nipype_cogmap.spelling import name_key, nearest, word_key
-from nipype_cogmap.spreadsheet import read_table
+from nipype_cogmap.spreadsheet import MISSING, read_table
 
 COGPO = Path(__file__).with_name("cogpo.tsv")
 """The Cognitive Paradigm Ontology (Turner and Laird 2012), under the paper's names."""
+
+NO_TERM = MISSING | {"none", "-", "\u2013", "\u2014"}
+"""Unless the ontology has such a term, these say that none applies."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ def read_ontology(path: str | Path | None = None) -> Ontology:
             problems.append(f"{path}, row {line}: {fault}")
             continue
         categories[term] = category
-        for key in map(word_key, [term, *split_terms(synonyms)]):
+        others = [word for word in split_terms(synonyms) if word.lower() not in NO_TERM]
+        for key in map(word_key, [term, *others]):
             spellings[key] = list(dict.fromkeys([*spellings[key], term]))
     problems.stop()
     return Ontology(categories, dict(spellings))

@@ -1,0 +1,1 @@
+"""What `check` and the start of a run tell the user, with nothing fitted."""

@@ -1,0 +1,47 @@
+"""The term-by-study table: what a run will be able to say of each term."""
+
+import numpy as np
+import pandas as pd
+
+from nipype_cogmap.corpus.dataset import describe_terms
+from nipype_cogmap.forward.design import Design
+from nipype_cogmap.ontology.labels import Labels
+
+
+def term_by_study(maps: pd.DataFrame, labels: Labels) -> str:
+    """Each term's conditions per study, whether it is decoded, and what its forward map shows."""
+    conditions = maps[["study", "condition"]].drop_duplicates()
+    Y, terms = labels.matrix(conditions), np.array(list(labels.categories))
+    by_study = pd.DataFrame(Y).groupby(conditions["study"].to_numpy())
+    counts = by_study.sum().T
+    reasons = describe_terms(conditions, Y)["reason"].to_numpy()
+    used = reasons == ""
+    names = terms[used].tolist()
+    design = Design(Y[:, used], names, [labels.categories[term] for term in names])
+    contrasts = [design.against_rest(term) for term in names]
+    estimated = {
+        c.term: "as " + c.compared.partition(": ")[0] if c.dropped else "yes" for c in contrasts
+    }
+
+    table = counts.astype(str).replace("0", ".").set_axis(range(1, counts.shape[1] + 1), axis=1)
+    table = table.set_axis(terms).assign(decoded=np.where(used, "yes", "no"))
+    last = ["estimated", *(estimated.get(term, "no") for term in terms)]
+    lines = [
+        "Conditions with each term, by study:",
+        *map("  ".join, zip(table.to_string().split("\n"), last, strict=True)),
+        "Studies: " + ", ".join(f"{n} {study}" for n, study in enumerate(counts, start=1)) + ".",
+    ]
+    for reason in sorted(set(reasons) - {""}):
+        lines.append(f"Not analysed, as {reason}: {', '.join(terms[reasons == reason])}.")
+    if any(contrast.dropped for contrast in contrasts):
+        lines.append(
+            "'as ...': other terms determine this one, so its forward map shows that sum of effects."
+        )
+    if (between := used & by_study.nunique().eq(1).all().to_numpy()).any():
+        lines.append(
+            f"Compared only between studies, as no study has conditions with and without it: "
+            f"{', '.join(terms[between])}."
+        )
+    if names and np.linalg.matrix_rank(design.matrix) == len(conditions):
+        lines.append("The terms fit the conditions exactly: valid tests need more conditions.")
+    return "\n".join(lines)
