@@ -11,10 +11,11 @@ import pandas as pd
 
 from benchmarks.common import SHARED, show
 from nipype_cogmap.corpus.dataset import Dataset
-from nipype_cogmap.forward.conditions import Conditions, map_scales
+from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.correction import Statistics
 from nipype_cogmap.forward.mixed import fit_conditions
 from nipype_cogmap.forward.model import fit_forward
+from nipype_cogmap.forward.scales import map_scales
 from nipype_cogmap.reverse.significance import weight_tests
 from nipype_cogmap.settings.forward import ForwardSettings
 from nipype_cogmap.settings.reverse import DecoderSettings
@@ -41,11 +42,9 @@ def brainpedia():
         pd.read_csv(folder / f"{name}.tsv", sep="\t", dtype=str)
         for name in ("maps", "annotations", "ontology")
     )
-    Y = (
-        maps.merge(labels, how="left")["terms"]
-        .str.get_dummies(";")[ontology["term"]]
-        .to_numpy(bool)
-    )
+    present = maps.merge(labels, how="left")["terms"].str.get_dummies(";")
+    ontology = ontology[ontology["term"].isin(present)]
+    Y = present[ontology["term"]].to_numpy(bool)
     X = np.load(folder / "features.npy").astype(np.float32)
     return Dataset(X, maps, None, Y, tuple(ontology["term"]), tuple(ontology["category"]))
 

@@ -1,48 +1,18 @@
 """From maps to conditions, the units between which a term varies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.dataset import Dataset
-from nipype_cogmap.corpus.scaling import blocks
-
-# A median of this many values is within 3% of the whole map's.
-_SCALE_VOXELS = 2048
-# A median of fewer values is too noisy to divide by: the maps of a study then share one scale.
-_FEW_FEATURES = 20
 
 
 def spread_evenly(n: int, limit: int) -> np.ndarray:
     """At most `limit` evenly spaced positions out of `n`."""
     return np.linspace(0, n - 1, min(n, limit)).round().astype(int)
-
-
-def _row_medians(values: np.ndarray) -> np.ndarray:
-    """Like `nanmedian` along rows, several times faster, with 1 for an empty row."""
-    ordered, count = np.sort(values), np.count_nonzero(~np.isnan(values), axis=1)
-    middle = np.take_along_axis(ordered, np.column_stack([count - 1, count]) // 2, axis=1)
-    return np.nan_to_num(middle.mean(axis=1), nan=1.0)
-
-
-def map_scales(X: np.ndarray, maps: pd.DataFrame) -> np.ndarray:
-    """Each map's typical magnitude: the standard deviation that its median absolute value implies.
-
-    A median hardly grows with focal activation, and nothing is subtracted, so that a term's effect
-    does not leak into other voxels. Each voxel counts relative to its size across maps, so that
-    the result does not depend on which part of the brain a map covers.
-    """
-    columns = spread_evenly(X.shape[1], _SCALE_VOXELS)
-    sizes = np.abs(np.concatenate([X[rows].take(columns, axis=1) for rows in blocks(*X.shape)]))
-    sizes[sizes == 0] = np.nan
-    profile = _row_medians(np.divide(sizes.T, _row_medians(sizes), order="C"))
-    scales = _row_medians(sizes / profile) * np.median(profile) / 0.6745
-    if X.shape[1] < _FEW_FEATURES:
-        groups = maps.groupby([name for name in ("study", "stat") if name in maps]).ngroup()
-        return pd.Series(scales).groupby(groups.to_numpy()).transform("median").to_numpy()
-    return scales
 
 
 def sum_present(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +43,11 @@ class Conditions:
             subjects[number].append(rows)
         names = maps.loc[first, ["study", "condition"]].reset_index(drop=True)
         return cls(names, data.studies[first], data.Y[first], subjects)
+
+    @cached_property
+    def rows(self) -> list[np.ndarray]:
+        """Per condition, the rows of the corpus."""
+        return [np.concatenate(subjects) for subjects in self.subjects]
 
     @property
     def n_subjects(self) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from nipype_cogmap.forward.smoothness import effective_tests
+
 
 def log_tail(t: np.ndarray, dof: np.ndarray) -> np.ndarray:
     """The natural logarithm of P(T > |t|) under Student's distribution."""
@@ -50,25 +52,27 @@ class Statistics:
     dof: np.ndarray
     z: np.ndarray
     logp_fwe: np.ndarray
-    """-log10 of the p-value after Bonferroni's correction over the tested voxels."""
+    """-log10 of the p-value after the family-wise correction over the tested voxels."""
     logp_fdr: np.ndarray
 
     @classmethod
-    def of(cls, effect: np.ndarray, variance: np.ndarray, dof: np.ndarray) -> Self:
-        """Test an estimate."""
+    def of(
+        cls,
+        effect: np.ndarray,
+        variance: np.ndarray,
+        dof: np.ndarray,
+        previous: np.ndarray | None = None,
+    ) -> Self:
+        """Test an estimate. Without `previous_voxels`, the correction is Bonferroni's."""
         tested = np.isfinite(effect) & (variance > 0)
-        t, dof = effect[tested] / np.sqrt(variance[tested]), dof[tested]
-        tail = log_tail(t, dof)
-        log_p = tail + np.log(2)
-        corrected = np.minimum([log_p + np.log(max(len(t), 1)), log_fdr(log_p)], 0)
-        result = np.full((5, len(effect)), np.nan)
-        result[:, tested] = (
-            t,
-            dof,
-            np.copysign(special.ndtri_exp(tail), t),
-            *np.abs(corrected) / np.log(10),
-        )
-        return cls(effect, *result)
+        t, z, logp_fwe, logp_fdr = np.full((4, len(effect)), np.nan)
+        t[tested] = effect[tested] / np.sqrt(variance[tested])
+        tail = log_tail(t[tested], dof[tested])
+        z[tested], log_p = np.copysign(special.ndtri_exp(tail), t[tested]), tail + np.log(2)
+        n_tests = max(len(tail), 1) if previous is None else effective_tests(t, z, previous)
+        corrected = np.minimum([log_p + np.log(n_tests), log_fdr(log_p)], 0)
+        logp_fwe[tested], logp_fdr[tested] = np.abs(corrected) / np.log(10)
+        return cls(effect, t, np.where(tested, dof, np.nan), z, logp_fwe, logp_fdr)
 
     def significant(self, alpha: float) -> np.ndarray:
         """The voxels that pass the family-wise correction."""

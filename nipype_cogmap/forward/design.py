@@ -8,6 +8,7 @@ from itertools import chain, combinations, islice
 import numpy as np
 import pandas as pd
 from scipy.linalg import null_space
+from scipy.sparse.csgraph import connected_components
 
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.naming import term_label
@@ -26,6 +27,8 @@ class Contrast:
     term: str
     weights: np.ndarray
     """One per column of the design, the intercept first."""
+    formula: str
+    """The weights in words, such as `auditory - visual`."""
     compared: str
     dropped: tuple[str, ...] = ()
 
@@ -47,6 +50,7 @@ class Design:
         self.matrix = np.column_stack([np.ones(len(Y)), Y])
         self.terms, self.categories = list(terms), list(categories)
         self._null = null_space(np.linalg.qr(self.matrix, mode="r"), rcond=_ZERO)
+        _, self._ties = connected_components(np.abs(self._null @ self._null.T) > _ZERO)
 
     def _frees(self, column: int, dropped: Sequence[int]) -> bool:
         """Whether `column` is no combination of the columns that remain."""
@@ -55,8 +59,7 @@ class Design:
 
     def _to_drop(self, column: int) -> list[int]:
         """The fewest other columns whose removal makes `column` estimable, the last ones first."""
-        links = np.abs(self._null @ self._null.T) > _ZERO
-        tied = np.flatnonzero(np.linalg.matrix_power(links, len(links))[column])
+        tied = np.flatnonzero(self._ties == self._ties[column])
         others = [int(other) for other in tied[::-1] if other not in (0, column)]
         trials = chain.from_iterable(combinations(others, n) for n in range(len(others) + 1))
         for dropped in islice(trials, _MAX_TRIALS):
@@ -85,13 +88,14 @@ class Design:
         kept[:, dropped] = 0
         weights = (np.linalg.pinv(kept, _ZERO)[column] @ self.matrix).round(10)
         names = tuple(self.terms[other - 1] for other in dropped)
+        formula = self._spell(weights, column)
         compared = f"conditions with {term} against those without, other terms held equal"
         if dropped:
             compared = (
-                f"{self._spell(weights, column)}: in this corpus {term} cannot be told apart "
+                f"{formula}: in this corpus {term} cannot be told apart "
                 f"from {', '.join(names)}, left out for this test"
             )
-        return Contrast(term, weights, compared, names)
+        return Contrast(term, weights, formula, compared, names)
 
     def against_siblings(self, term: str) -> Contrast | str:
         """The term against the mean of its category's other terms, or why that has no estimate."""
@@ -104,7 +108,8 @@ class Design:
         weights[column] = 1
         if np.abs(weights @ self._null).sum() > _ZERO:
             return "cannot be estimated: other terms determine it or the terms of its category"
-        return Contrast(term, weights, self._spell(weights, column))
+        formula = self._spell(weights, column)
+        return Contrast(term, weights, formula, formula)
 
     def inflation(self, contrast: Contrast, counts: np.ndarray) -> float:
         """The contrast's variance over that of the term alone, each row taken `counts` times."""

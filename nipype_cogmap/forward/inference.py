@@ -2,6 +2,7 @@
 
 import json
 import logging
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from nipype_cogmap.corpus.dataset import Dataset
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.forward import peaks
 from nipype_cogmap.forward.correction import Statistics
-from nipype_cogmap.forward.design import Contrast
+from nipype_cogmap.forward.design import Contrast, Design
 from nipype_cogmap.forward.model import Outcome, fit_forward
 from nipype_cogmap.methods import PAPER, write_methods
 from nipype_cogmap.naming import statmap_name
@@ -34,15 +35,25 @@ _MODELS = {
     "a standard error was raised where the residuals of the conditions and studies that carry the "
     "contrast exceeded the model's variance.",
 }
-_FEATURE_COLUMNS = ["term", "feature", "effect", "t", "p_fwe", "z", "dof", "p_fdr"]
+_CORRECTIONS = {
+    "bonferroni": "Bonferroni's correction over {unit}s",
+    "smooth": "Bonferroni's correction over the expected number of local maxima, given the "
+    "smoothness of the contrast's z map",
+}
+_FEATURE_COLUMNS = ["term", "feature", "effect", "t", "p_fwe", "z", "dof", "p_fdr", "logp_fwe"]
 
 
-def _about(settings: ForwardSettings) -> dict[str, object]:
+def _correction(data: Dataset, settings: ForwardSettings) -> str:
+    return settings.fwe_correction if data.space else "bonferroni"
+
+
+def _about(data: Dataset, settings: ForwardSettings) -> dict[str, object]:
     """What `model.json` and every sidecar say of the test."""
     return {
         "Model": settings.forward_model,
         "ScaledMaps": settings.forward_scaling,
         "ValidPValues": settings.forward_model != "ols",
+        "FamilyWiseCorrection": _correction(data, settings),
         "Alpha": settings.alpha,
         "Sides": 2,
     }
@@ -62,6 +73,7 @@ def _write_maps(
     }
     about = {
         "Term": contrast.term,
+        "Formula": contrast.formula,
         "Compared": contrast.compared,
         "DroppedTerms": contrast.dropped,
         **about,
@@ -76,15 +88,17 @@ def _write_maps(
 
 def _feature_table(term: str, found: Statistics) -> pd.DataFrame:
     p_fwe, p_fdr = 10**-found.logp_fwe, 10**-found.logp_fdr
-    columns = term, range(len(p_fwe)), found.effect, found.t, p_fwe, found.z, found.dof, p_fdr
-    return pd.DataFrame(dict(zip(_FEATURE_COLUMNS, columns, strict=True)))
+    values = found.effect, found.t, p_fwe, found.z, found.dof, p_fdr, found.logp_fwe
+    return pd.DataFrame(
+        dict(zip(_FEATURE_COLUMNS, (term, range(len(p_fwe)), *values), strict=True))
+    )
 
 
 def _write_outcomes(
     outcomes: dict[str, Outcome], data: Dataset, settings: ForwardSettings, folder: Path
 ) -> pd.DataFrame:
     """Write one kind of contrast, and return a row per term."""
-    about = _about(settings)
+    about = _about(data, settings)
     rows, details = [], []
     for (term, outcome), category in zip(outcomes.items(), data.categories, strict=True):
         contrast, found = outcome.contrast, outcome.statistics
@@ -123,10 +137,21 @@ def _write_outcomes(
     return pd.DataFrame(rows, columns=columns)
 
 
-def _methods(settings: ForwardSettings, unit: str, excluded: list[str], tied: list[str]) -> str:
+def _beside(names: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """Columns of names, then a column per term. A term called `study` or `term` takes a suffix."""
+    terms = terms.rename(columns={name: f"{name} (term)" for name in names})
+    return pd.concat([names, terms.reset_index(drop=True)], axis="columns")
+
+
+def _methods(data: Dataset, settings: ForwardSettings, design: Design, tied: list[str]) -> str:
+    unit = "voxel" if data.space else "feature"
+    excluded = [term for term in compress(data.terms, data.decodable) if term not in design.terms]
     text = _MODELS[settings.forward_model].format(unit=unit)
     if settings.forward_scaling:
-        text = f"For forward inference, each map was scaled by its median absolute value. {text}"
+        text = (
+            f"For forward inference, each map was scaled by its median absolute value in the "
+            f"quieter half of the {unit}s. {text}"
+        )
     if excluded:
         text += f" These terms were left out of the design: {', '.join(excluded)}."
     if tied:
@@ -137,7 +162,7 @@ def _methods(settings: ForwardSettings, unit: str, excluded: list[str], tied: li
     return text + (
         " Each term was tested against the rest (Schwartz et al. 2013) and against the other terms "
         f"of its category. Tests were two-sided, at a family-wise error rate of {settings.alpha:g} "
-        f"per contrast (Bonferroni's correction over {unit}s)."
+        f"per contrast ({_CORRECTIONS[_correction(data, settings)].format(unit=unit)})."
     )
 
 
@@ -155,23 +180,18 @@ def run_forward(data: Dataset, settings: ForwardSettings, out: Path) -> None:
     )
     terms["dropped"] = terms["term"].map({c.term: "; ".join(c.dropped) for c in contrasts})
     write_table(terms.fillna({"dropped": ""}), folder / "terms.tsv")
-    (folder / "model.json").write_text(json.dumps(_about(settings), indent=1))
+    (folder / "model.json").write_text(json.dumps(_about(data, settings), indent=1))
     siblings = _write_outcomes(result.against_siblings, data, settings, folder / "ontology")
     write_table(siblings, folder / "ontology" / "terms.tsv")
 
-    # A term may be called `study` or `term`; its column then takes a suffix.
-    matrix = pd.DataFrame(design.matrix[:, 1:].astype(int), columns=design.terms)
     names = result.conditions.names.assign(n_maps=n_maps)
-    write_table(names.join(matrix, rsuffix=" (term)"), folder / "design.tsv")
-    correlations = design.correlations(counts).reset_index(drop=True)
+    matrix = pd.DataFrame(design.matrix[:, 1:].astype(int), columns=design.terms)
+    write_table(_beside(names, matrix), folder / "design.tsv")
     names = pd.DataFrame({"term": design.terms})
-    write_table(names.join(correlations, rsuffix=" (term)"), folder / "correlations.tsv")
+    write_table(_beside(names, design.correlations(counts)), folder / "correlations.tsv")
 
     tied = [contrast.term for contrast in contrasts if contrast.dropped]
-    excluded = [
-        t for t, ok in zip(data.terms, data.decodable, strict=True) if ok and t not in design.terms
-    ]
-    text = _methods(settings, "voxel" if data.space else "feature", excluded, tied)
+    text = _methods(data, settings, design, tied)
     if not contrasts:
         text = "Forward inference was not possible: it needs a term found in two studies or more."
         logger.warning(text)

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nipype_cogmap.corpus.scaling import blocks
 from nipype_cogmap.forward.conditions import Conditions, sum_present
 
 # Relative to the largest value, anything this small is rounding.
 ROUNDING = 1e-10
+# Copying this many values costs about as much as starting a block.
+_COMMON_VALUES = 200_000
 
 
 class Estimates(NamedTuple):
@@ -21,9 +24,19 @@ class Estimates(NamedTuple):
 
 
 def alike_blocks(weights: np.ndarray, width: int) -> Iterator[np.ndarray]:
-    """Blocks of columns, in which equal columns are neighbours."""
-    order = np.lexsort(weights)
-    return (order[block] for block in blocks(len(order), width))
+    """Blocks of columns, in which equal columns are neighbours.
+
+    The algebra of a pattern of weights takes `width` values. A common pattern has blocks of its
+    own, which can be far longer.
+    """
+    patterns = pd.factorize(np.array([column.tobytes() for column in weights.T], object))[0]
+    order, sizes = np.argsort(patterns, kind="stable"), np.bincount(patterns)
+    common, ends = (sizes > 1) & (sizes * width >= _COMMON_VALUES), sizes.cumsum()
+    for pattern in np.flatnonzero(common):
+        own = order[ends[pattern] - sizes[pattern] : ends[pattern]]
+        yield from (own[block] for block in blocks(len(own), 16 * len(weights)))
+    rest = order[~common[patterns[order]]]
+    yield from (rest[block] for block in blocks(len(rest), 4 * width))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
@@ -66,6 +79,20 @@ class LeastSquares:
         return np.where(outside < ROUNDING, variance, np.nan)[self.index]
 
 
+def _condition_sums(
+    X: np.ndarray, scales: np.ndarray, conditions: Conditions
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Conditions x voxels means and numbers of maps, and the squares within conditions."""
+    means = np.empty((len(conditions.rows), X.shape[1]))
+    counts, within = np.empty(means.shape, np.int32), np.zeros(X.shape[1])
+    for i, rows in enumerate(conditions.rows):
+        values = X[rows].astype(float)
+        total, counts[i] = sum_present(values, 1 / scales[rows])
+        means[i] = ratio(total, counts[i], 0)
+        within += scales[rows] ** -2.0 @ np.square(values, out=values) - total * means[i]
+    return means, counts, within
+
+
 def fit_maps(
     X: np.ndarray,
     scales: np.ndarray,
@@ -74,22 +101,18 @@ def fit_maps(
     contrasts: np.ndarray,
 ) -> tuple[Estimates, np.ndarray]:
     """Least squares over all maps, from sums per condition; also conditions x voxels coverage."""
-    means = np.empty((len(design), X.shape[1]))
-    counts, within = np.empty(means.shape, np.int32), np.zeros(X.shape[1])
-    for i, subjects in enumerate(conditions.subjects):
-        rows = np.concatenate(subjects)
-        values = X[rows].astype(float)
-        total, counts[i] = sum_present(values, 1 / scales[rows])
-        means[i] = ratio(total, counts[i], 0)
-        within += scales[rows] ** -2.0 @ np.square(values, out=values) - total * means[i]
     result = np.empty((3, X.shape[1], len(contrasts)))
-    for block in alike_blocks(counts, design.size):
-        values, weights = means[:, block].T, counts[:, block].T
-        fit = LeastSquares(design, values, weights)
-        unit, dof = fit.unit_variance(contrasts), weights.sum(axis=1) - fit.rank
-        rss = fit.rss + within[block]
-        rss[rss <= ROUNDING * np.vecdot(weights * values, values)] = np.nan
-        result[0, block] = np.where(np.isnan(unit), np.nan, fit.beta @ contrasts.T)
-        result[1, block] = unit * ratio(rss, dof)[:, None]
-        result[2, block] = dof[:, None]
-    return Estimates(*result), counts > 0
+    covered = np.empty((len(design), X.shape[1]), bool)
+    for columns in blocks(X.shape[1], max(len(design), *map(len, conditions.rows))):
+        means, counts, within = _condition_sums(np.asarray(X[:, columns]), scales, conditions)
+        covered[:, columns] = counts > 0
+        for block in alike_blocks(counts, design.size):
+            values, weights = means[:, block].T, counts[:, block].T
+            fit = LeastSquares(design, values, weights)
+            unit, dof = fit.unit_variance(contrasts), weights.sum(axis=1) - fit.rank
+            rss, voxels = fit.rss + within[block], columns.start + block
+            rss[rss <= ROUNDING * np.vecdot(weights * values, values)] = np.nan
+            result[0, voxels] = np.where(np.isnan(unit), np.nan, fit.beta @ contrasts.T)
+            result[1, voxels] = unit * ratio(rss, dof)[:, None]
+            result[2, voxels] = dof[:, None]
+    return Estimates(*result), covered

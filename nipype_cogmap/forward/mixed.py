@@ -25,6 +25,8 @@ _MIN_DOF = 0.5
 _POOLED_VOXELS = 1000
 # The common noise level counts as this many conditions, so that a small study cannot dominate.
 _PRIOR_CONDITIONS = 2
+# A rare term has few residuals, so a voxel's own excess counts this much beside that of all voxels.
+_OWN_EXCESS = 1 / 3
 
 
 def _reml_share(d: np.ndarray, q2: np.ndarray, rss: np.ndarray, dof: np.ndarray) -> np.ndarray:
@@ -140,7 +142,6 @@ def fit_conditions(
 
     A term may sit on conditions or studies that are noisier than the model thinks. If `robust`, a
     contrast's variance is raised to what the residuals that carry it show; it is never lowered.
-    A rare term has few such residuals, so their excess is shrunk halfway to its mean over voxels.
     """
     membership, weights = conditions.membership, np.ones(len(means))
     if robust:
@@ -153,5 +154,9 @@ def fit_conditions(
             result[4:, block] = fit.excess(contrasts)
     effect, dof, parts, excess = result[0], result[1], result[2:4], result[4:]
     tested = np.isfinite(parts)
-    excess += ratio(excess.sum(axis=1, where=tested), tested.sum(axis=1), 1)[:, None]
-    return Estimates(effect, np.maximum(parts.sum(axis=0), (parts * excess).sum(axis=0) / 2), dof)
+    pooled = ratio(excess.sum(axis=1, where=tested), tested.sum(axis=1), 1)[:, None]
+    raised = sum(
+        part * (_OWN_EXCESS * own + (1 - _OWN_EXCESS) * mean)
+        for part, own, mean in zip(parts, excess, pooled, strict=True)
+    )
+    return Estimates(effect, np.maximum(parts.sum(axis=0), raised), dof)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_cogmap.corpus.dataset import MIN_STUDIES, Dataset, describe_terms
-from nipype_cogmap.forward.conditions import Conditions, map_scales
+from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.correction import Statistics
 from nipype_cogmap.forward.design import Contrast, Design, excluded_terms
 from nipype_cogmap.forward.least_squares import Estimates, fit_maps
 from nipype_cogmap.forward.mixed import fit_conditions
+from nipype_cogmap.forward.scales import map_scales
+from nipype_cogmap.forward.smoothness import previous_voxels
 from nipype_cogmap.settings.forward import ForwardSettings
 
 
@@ -77,6 +79,8 @@ def fit_forward(data: Dataset, settings: ForwardSettings) -> ForwardResult:
     if wanted:
         weights = np.array([contrast.weights for _, contrast in wanted])
         estimates, covered = _estimate(data, conditions, design.matrix, weights, settings)
+        smooth = settings.fwe_correction == "smooth"
+        previous = previous_voxels(data.space) if data.space and smooth else None
         for k, (outcomes, contrast) in enumerate(wanted):
             effect, variance, dof = (values[:, k].copy() for values in estimates)
             has_term = conditions.Y[:, data.terms.index(contrast.term)]
@@ -85,5 +89,6 @@ def fit_forward(data: Dataset, settings: ForwardSettings) -> ForwardResult:
                 for study in np.unique(conditions.studies[has_term])
             )
             effect[n_studies < MIN_STUDIES] = np.nan
-            outcomes[contrast.term] = _outcome(contrast, Statistics.of(effect, variance, dof))
+            statistics = Statistics.of(effect, variance, dof, previous)
+            outcomes[contrast.term] = _outcome(contrast, statistics)
     return ForwardResult(conditions, design, rest, siblings)

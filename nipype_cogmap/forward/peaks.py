@@ -7,7 +7,7 @@ from scipy import ndimage, special
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.forward.correction import Statistics
 
-COLUMNS = ["x", "y", "z", "effect", "t", "p_fwe", "cluster_mm3", "significant"]
+COLUMNS = ["x", "y", "z", "effect", "t", "p_fwe", "cluster_mm3", "significant", "logp_fwe"]
 # A term with nothing significant still lists a few peaks at the customary uncorrected 0.001.
 _LISTED_Z = -special.ndtri(0.001)
 _MAX_UNCORRECTED = 5
@@ -32,5 +32,6 @@ def find_peaks(statistics: Statistics, space: Space, alpha: float) -> pd.DataFra
         10 ** -statistics.logp_fwe[peaks],
         np.bincount(clusters)[clusters[peaks]] * abs(np.linalg.det(space.affine)),
         significant[peaks].astype(int),
+        statistics.logp_fwe[peaks],
     ]
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))

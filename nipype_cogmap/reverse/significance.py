@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.dataset import Dataset, describe_terms
-from nipype_cogmap.forward.conditions import Conditions, map_scales
+from nipype_cogmap.forward.conditions import Conditions
+from nipype_cogmap.forward.scales import map_scales
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.reverse.significance_null import ConditionRidge, Relabellings

@@ -25,6 +25,12 @@ class ForwardSettings(Tested):
         paper="ols",
         choices=("robust", "mixed", "ols"),
     )
+    fwe_correction: str = setting(
+        "smooth",
+        "smooth: count the tests that a smooth image amounts to; bonferroni: count every voxel",
+        paper="bonferroni",
+        choices=("smooth", "bonferroni"),
+    )
     forward_scaling: bool = setting(
         True, "divide each map by its typical magnitude before forward inference", paper=False
     )

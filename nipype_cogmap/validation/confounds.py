@@ -13,6 +13,8 @@ from nipype_cogmap.tables import write_table
 # A million pairs fill any histogram, and this many voxels fix each distance to about 1%.
 _MAX_MAPS = 1500
 _MAX_VOXELS = 4096
+# So that the sample holds several maps of a condition, however large the corpus.
+_MAX_CONDITIONS = 300
 _BINS = 50
 
 
@@ -25,17 +27,20 @@ def distances(X: np.ndarray) -> np.ndarray:
     return np.sqrt(total / np.where(shared > 0, shared, np.nan))
 
 
+def _sample_maps(data: Dataset) -> np.ndarray:
+    groups = Conditions.of(data).rows
+    rows = np.concatenate([groups[i] for i in spread_evenly(len(groups), _MAX_CONDITIONS)])
+    return rows[spread_evenly(len(rows), _MAX_MAPS)]
+
+
 def run_confounds(data: Dataset, out: Path) -> None:
     """Write a histogram per kind of pair to `out/corpus/distances.tsv`.
 
     `same contrast` pairs share a condition; `same study` pairs share a study but no condition;
     `same label` pairs have the same terms in different studies.
     """
-    rows = np.concatenate([runs for subjects in Conditions.of(data).subjects for runs in subjects])
-    rows, columns = (
-        rows[spread_evenly(len(rows), _MAX_MAPS)],
-        spread_evenly(data.X.shape[1], _MAX_VOXELS),
-    )
+    rows = _sample_maps(data)
+    columns = spread_evenly(data.X.shape[1], _MAX_VOXELS)
     apart = distances(data.X[np.ix_(rows, columns)])
     labels = np.unique(data.Y[rows], axis=0, return_inverse=True)[1].ravel()
     label, study, condition = (
