@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nipype_cogmap.corpus.scaling import blocks
 from nipype_cogmap.reverse.task import Task
 
 # Features handled at once: a few thousand maps of them stay in the processor's cache.
@@ -46,9 +47,11 @@ def class_moments(
     """Count, mean and variance of Z where X has data: (negative, positive) x terms x features."""
     sides = np.hstack([task.used & ~task.Y, task.Y]).astype(np.float32)
     counts = np.tile(sides.sum(axis=0), (len(Z), 1))
-    gaps = np.isnan(X)
-    partial = np.flatnonzero(gaps.any(axis=0))
-    counts[partial] -= gaps.take(partial, axis=1).astype(np.float32).T @ sides
+    partial = np.flatnonzero(np.isnan(X.sum(axis=0)))
+    for rows in blocks(len(X), len(partial)):
+        counts[partial] -= (
+            np.isnan(X[rows].take(partial, axis=1)).astype(np.float32).T @ sides[rows]
+        )
     squares = [np.square(Z[start : start + _BATCH]) @ sides for start in range(0, len(Z), _BATCH)]
     count, total, square = (
         values.T.reshape(2, -1, len(Z)).astype(float)

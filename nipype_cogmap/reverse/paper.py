@@ -14,8 +14,12 @@ from nipype_cogmap.reverse.anova import (
     top_features,
 )
 from nipype_cogmap.reverse.base import TermDecoder
+from nipype_cogmap.reverse.solver import LogisticSolver, leading_patterns
 from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.reverse.tuning import CS, HELD_OUT, N_SPLITS, fit_logistic
+
+# k is chosen on at most this many maps, so that the cost is not quadratic in their number.
+_MAX_QUERIES = 4_000
 
 
 class LogisticDecoder(TermDecoder):
@@ -72,15 +76,27 @@ class LogisticDecoder(TermDecoder):
         self.coef_ = np.zeros(selected.shape)
         self.intercept_, self.C_ = np.full((2, len(selected)), np.nan)
         self.prior_ = np.zeros(len(selected))
+        patterns = leading_patterns(Z)
+        first: dict[tuple[bytes, bytes], tuple[int, bool]] = {}
         buffer = np.empty((selected[0].sum(), len(X)), np.float32)
         for term in np.flatnonzero(task.fittable):
             features, used = np.flatnonzero(selected[term]), task.used[:, term]
+            y = task.Y[used, term]
+            # Terms that always or never go together, like visual and auditory, are one problem.
+            twin, side = first.setdefault((used.tobytes(), (y == y[0]).tobytes()), (term, y[0]))
+            if twin != term:
+                self.C_[term] = self.C_[twin]
+                for values in (self.coef_, self.intercept_, self.prior_):
+                    values[term] = values[twin] if side == y[0] else -values[twin]
+                continue
             # Any mode but the default writes straight into `out`.
             Z.take(features, axis=0, out=buffer, mode="clip")
-            chosen, y = buffer if used.all() else buffer.compress(used, axis=1), task.Y[used, term]
-            balanced = 0.5 / np.where(y, y.mean(), 1 - y.mean())
-            weights = balanced if self.weighted else np.ones(len(y))
-            fit, self.C_[term] = fit_logistic(chosen, y, weights, Cs, self.random_state)
+            chosen = buffer if used.all() else buffer.compress(used, axis=1)
+            weights = (
+                0.5 / np.where(y, y.mean(), 1 - y.mean()) if self.weighted else np.ones(len(y))
+            )
+            solver = LogisticSolver(chosen, y, patterns[:, features])
+            fit, self.C_[term] = fit_logistic(solver, weights, Cs, self.random_state)
             solution, margins = fit.weights[0], fit.margins[0]
             if not self.weighted:
                 self.prior_[term] = (margins[y].mean() - margins[~y].mean()) / 2
@@ -184,13 +200,16 @@ class NeighborsDecoder(TermDecoder):
         ks = np.arange(1, largest + 1)
         # With a fifth of the maps held out, this many neighbours hold `largest` training maps.
         depth = min(len(Y), 2 * largest + 30)
+        step = -(-len(Y) // _MAX_QUERIES)
         # One block allows the symmetric product, at half the cost; several bound the memory.
-        parts = np.array_split(Z, -(-(len(Y) ** 2) // 25_000_000), axis=1)
-        nearest = np.vstack([self._nearest(part.T, depth) for part in parts])
+        parts = np.array_split(Z[:, ::step], step, axis=1)
+        nearest = np.vstack([self._nearest(np.ascontiguousarray(part).T, depth) for part in parts])
         f1 = np.zeros(largest)
-        for _, test in splits:
-            order = np.argsort(np.isin(nearest[test], test), axis=1, kind="stable")[:, :largest]
-            votes = Y[np.take_along_axis(nearest[test], order, axis=1)].cumsum(axis=1)
+        for _, held_out in splits:
+            test = held_out[held_out % step == 0]
+            near = nearest[test // step]
+            order = np.argsort(np.isin(near, held_out), axis=1, kind="stable")[:, :largest]
+            votes = Y[np.take_along_axis(near, order, axis=1)].cumsum(axis=1)
             predicted, truth = votes > ks[:, None] / 2, Y[test, None]
             claims = np.maximum(predicted.sum(axis=0) + truth.sum(axis=0), 1)
             f1 += (2 * (predicted & truth).sum(axis=0) / claims).mean(axis=1)

@@ -12,6 +12,8 @@ from nipype_cogmap.settings.reverse import ParcelSettings
 # Ward only needs distances between voxels. This many signed sums of maps give each to about 6%,
 # and parcels within 2% of the variance of exact Ward.
 _SKETCH_ROWS = 512
+# Sums built at once: a voxel's share of them fills a line of the processor's cache.
+_BATCH = 16
 # The paper's ratio, 48,000 to 15,000, for a mask that has no more voxels than parcels asked for.
 _VOXELS_PER_PARCEL = 3.2
 
@@ -24,20 +26,30 @@ def fit_parcels(corpus: Corpus | Dataset, rows: np.ndarray, settings: ParcelSett
     if count >= n_voxels:
         count = int(np.ceil(n_voxels / _VOXELS_PER_PARCEL))
     sketch = _sketch(np.asarray(corpus.X), canonical_order(corpus.maps, rows), settings)
-    return ward(sketch.T, grid_edges(corpus.space.mask), count)
+    return ward(sketch, grid_edges(corpus.space.mask), count)
 
 
 def _sketch(X: np.ndarray, rows: np.ndarray, settings: ParcelSettings) -> np.ndarray:
-    """Add each map, with a random sign, to one of a few rows. A gap counts as no activation."""
-    sketch = np.zeros((min(len(rows), _SKETCH_ROWS), X.shape[1]), np.float32)
+    """Voxels x sums. Each map joins one sum, with a random sign. A gap counts as no activation."""
+    width = min(len(rows), _SKETCH_ROWS)
     rng = np.random.default_rng(settings.seed)
-    signs = rng.choice([-1.0, 1.0], len(rows)).tolist()
-    for row, sign, slot in zip(rows, signs, rng.permutation(len(rows)), strict=True):
-        values = np.where(np.isnan(X[row]), 0, X[row])
-        if settings.scale_for_parcels and values.any():
-            sign /= float(np.sqrt(values @ values / np.count_nonzero(values)))
-        sketch[slot % len(sketch)] += sign * values
+    rows, signs = rng.permutation(rows), rng.choice([-1.0, 1.0], len(rows))
+    sketch = np.empty((X.shape[1], width), np.float32)
+    for start in range(0, width, _BATCH):
+        sums = np.zeros((min(_BATCH, width - start), X.shape[1]), np.float32)
+        for slot, total in enumerate(sums, start):
+            for row, factor in zip(rows[slot::width], signs[slot::width], strict=True):
+                values = _without_gaps(X[row])
+                if settings.scale_for_parcels and (energy := values @ values):
+                    factor /= np.sqrt(energy / np.count_nonzero(values != 0))
+                total += np.float32(factor) * values
+        sketch[:, start : start + _BATCH] = sums.T
     return sketch
+
+
+def _without_gaps(values: np.ndarray) -> np.ndarray:
+    missing = np.isnan(values)
+    return np.where(missing, 0, values) if missing.any() else values
 
 
 def canonical_order(maps: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
@@ -64,8 +76,7 @@ def parcel_means(
         if gaps is None or not np.array_equal(missing, gaps):
             count = member @ (~missing).astype(np.float32)
             gaps, share = missing, 1 / np.where(count > 0, count, np.nan)
-        values = np.where(missing, 0, X[row]) if missing.any() else X[row]
-        np.multiply(member @ values, share, out=mean)
+        np.multiply(member @ _without_gaps(X[row]), share, out=mean)
     return means
 
 

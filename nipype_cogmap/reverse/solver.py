@@ -11,15 +11,19 @@ weights themselves and the previous step.
 """
 
 import warnings
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
-# Maps share a few strong networks. More singular vectors cost more than the steps that they save.
-_RANK = 16
+# Maps share networks and study effects. More singular vectors cost more than they save.
+_RANK = 48
 _MAX_STEPS = 1000
 # Copying the maps that matter pays when they are at most this share of all.
-_WORTH_COPYING = 0.6
+_WORTH_COPYING = 0.7
+# Maps are left out well within what is negligible, because their margins will move.
+_SLACK = 8
 
 
 class Fits(NamedTuple):
@@ -34,27 +38,34 @@ class Fits(NamedTuple):
         """A copy of some problems."""
         return Fits(self.weights[rows], self.margins[rows])
 
+    def of_maps(self, kept: np.ndarray) -> "Fits":
+        """The same weights, with the margins of some maps."""
+        return Fits(self.weights, self.margins.compress(kept, axis=1))
+
 
 def log_loss(margins: np.ndarray) -> np.ndarray:
     """``log(1 + exp(-margins))``, several times faster than `numpy.logaddexp`."""
     return np.log1p(_exp_minus(np.abs(margins))) - np.minimum(margins, 0)
 
 
-class LogisticSolver:
-    """Solves for features x maps `Z`, standardised and in float32, and booleans `y`."""
+def leading_patterns(Z: np.ndarray) -> np.ndarray:
+    """A few rows of features that span the strongest variation of features x maps `Z`."""
+    # Power iteration from evenly spaced maps.
+    start = Z[:, np.linspace(0, Z.shape[1] - 1, min(_RANK, Z.shape[1])).astype(int)].T
+    return np.linalg.qr((start @ Z).T)[0].T @ Z.T
 
-    def __init__(self, Z: np.ndarray, y: np.ndarray) -> None:
+
+class LogisticSolver:
+    """Solves for features x maps `Z`, standardised and in float32, and booleans `y`.
+
+    `patterns` are the `leading_patterns` of Z, or the columns for Z of those of a larger matrix.
+    They change the number of steps, not the solution.
+    """
+
+    def __init__(self, Z: np.ndarray, y: np.ndarray, patterns: np.ndarray) -> None:
         self.Z, self.signs = Z, np.where(y, 1, -1).astype(np.float32)
-        rank = min(_RANK, *Z.shape)
-        # One power iteration from evenly spaced maps. The intercept is the last vector.
-        start = Z[:, np.linspace(0, len(y) - 1, rank).astype(int)].T
-        leading = np.linalg.qr((start @ Z @ Z.T).T)[0].T
-        weights = np.zeros((rank + 1, len(Z) + 1), np.float32)
-        weights[:-1, :-1], weights[-1, -1] = leading, 1
-        self._basis = self.with_margins(weights)
-        along = self._basis.margins
-        self._pairs = (along[:, None] * along).reshape(-1, len(y))
-        self._penalty = np.diag([1.0] * rank + [0.0])
+        # The intercept is the last vector.
+        self._basis = self.with_margins(block_diag(np.linalg.qr(patterns.T)[0].T, np.float32(1)))
 
     def with_margins(self, weights: np.ndarray) -> Fits:
         """Weights with the margins that they give."""
@@ -73,17 +84,29 @@ class LogisticSolver:
         # Under a weak penalty most maps lie far on the right side. Leaving out maps that hold a
         # share s of the objective misses its minimum by about s^2.
         negligible = np.sqrt(tolerance) / 2
-        share = _shares(costs, fits).max(axis=0)
-        order = np.argsort(share)
-        far, near = np.split(order, [np.searchsorted(share[order].cumsum(), negligible / 4)])
-        near = np.sort(near)
-        if len(near) < _WORTH_COPYING * len(share) and len(np.unique(self.signs[near])) == 2:
-            part = LogisticSolver(self.Z.take(near, axis=1), self.signs[near] > 0)
-            fits = Fits(fits.weights, fits.margins[:, near])
-            fits = self.with_margins(part._descend(costs[:, near], tolerance, fits).weights)
-            if _shares(costs, fits)[:, far].sum(axis=1).max() < negligible:
+        near, shares = np.zeros(len(self.signs), bool), _shares(costs, fits)
+        while True:
+            share = np.where(near, 0, shares.max(axis=0))
+            order = np.argsort(share)
+            near[order[share[order].cumsum() > negligible / _SLACK]] = True
+            if near.mean() > _WORTH_COPYING or len(np.unique(self.signs[near])) < 2:
+                return self._descend(costs, tolerance, fits)
+            part = self._of_maps(near)._descend(
+                costs.compress(near, axis=1), tolerance, fits.of_maps(near)
+            )
+            fits = self.with_margins(part.weights)
+            shares = _shares(costs, fits)
+            if shares[:, ~near].sum(axis=1).max() < negligible:
                 return fits
-        return self._descend(costs, tolerance, fits)
+
+    def _of_maps(self, kept: np.ndarray) -> "LogisticSolver":
+        part = copy(self)
+        part.Z, part.signs = (
+            self.Z.take(np.flatnonzero(kept), axis=1, mode="clip"),
+            self.signs[kept],
+        )
+        part._basis = self._basis.of_maps(kept)
+        return part
 
     def _descend(self, costs: np.ndarray, tolerance: float, fits: Fits) -> Fits:
         """Improve `fits` in place. A problem leaves the batch when it has converged."""
@@ -107,8 +130,13 @@ class LogisticSolver:
         pull *= self.signs
         gradient = np.column_stack([fits.weights[:, :-1] - pull @ self.Z.T, -pull.sum(axis=1)])
         inside = gradient @ self._basis.weights.T
-        hessian = (curvature @ self._pairs.T).reshape(-1, *self._penalty.shape) + self._penalty
-        mix = _newton_step(hessian, inside).astype(np.float32)
+        along, mix = self._basis.margins, np.empty_like(inside)
+        # The splits of one C, known by their largest cost, have nearly the same Hessian.
+        largest = costs.max(axis=1)
+        for alike in np.unique(largest)[:, None] == largest:
+            hessian = (along * curvature[alike].mean(axis=0)) @ along.T
+            hessian[:-1, :-1] += np.eye(len(along) - 1)
+            mix[alike] = _newton_steps(hessian, inside[alike].T).T
         return (
             Fits(mix @ self._basis.weights, mix @ self._basis.margins),
             self.with_margins(gradient - inside @ self._basis.weights),
@@ -134,7 +162,7 @@ def _best_step(costs: np.ndarray, fits: Fits, directions: list[Fits]) -> tuple[F
         pull, curvature = _derivatives(costs, moved)
         gradient = slope + np.vecdot(overlap, mix[:, None]) - np.vecdot(margins, pull[:, None])
         hessian = overlap + np.vecdot((margins * curvature[:, None])[:, None], margins[:, :, None])
-        step = _newton_step(hessian, gradient)
+        step = _newton_steps(hessian, gradient[..., None])[..., 0]
         for _ in range(20):
             moved, reached = at(mix + step)
             # The allowance is for float32's rounding, which also hides small gains: so the gain
@@ -154,10 +182,10 @@ def _combine(mix: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return (mix[:, None].astype(np.float32) @ directions)[:, 0]
 
 
-def _newton_step(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """Solve a small system per problem. The ridge copes with directions that repeat or vanish."""
-    ridge = np.eye(gradient.shape[1]) * (1e-5 * hessian + 1e-30)
-    return -np.linalg.solve(hessian + ridge, gradient[..., None])[..., 0]
+def _newton_steps(hessian: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """A step per column of `gradients`. The ridge copes with directions that repeat or vanish."""
+    ridge = np.eye(hessian.shape[-1]) * (1e-5 * hessian + 1e-30)
+    return -np.linalg.solve(hessian + ridge, gradients)
 
 
 def _derivatives(costs: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

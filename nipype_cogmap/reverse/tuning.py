@@ -30,14 +30,13 @@ def shuffle_splits(y: np.ndarray, seed: int | None) -> np.ndarray:
 
 
 def fit_logistic(
-    Z: np.ndarray, y: np.ndarray, weights: np.ndarray, Cs: np.ndarray, seed: int | None
+    solver: LogisticSolver, weights: np.ndarray, Cs: np.ndarray, seed: int | None
 ) -> tuple[Fits, float]:
     """The fit at the C of least held-out loss, and that C.
 
-    `Z` is features x maps and `Cs` ascends. Where the splits cannot test both classes, C is the
-    middle one of `Cs`.
+    `Cs` ascends. Where the splits cannot test both classes, C is the middle one of `Cs`.
     """
-    solver = LogisticSolver(Z, y)
+    y = solver.signs > 0
     held_out = shuffle_splits(y, seed)
     best, start = len(Cs) // 2, None
     if len(Cs) > 1 and held_out[:, y].any() and held_out[:, ~y].any():

@@ -20,10 +20,13 @@ def grid_edges(mask: np.ndarray) -> np.ndarray:
     return edges[:, (edges >= 0).all(axis=0)]
 
 
-def ward(points: np.ndarray, edges: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Label the rows of `points` from 0. Clusters are connected, so each piece has at least one."""
-    n = len(points)
-    means, sizes = np.array(points, np.float32, order="C"), np.ones(n, np.float32)
+def ward(means: np.ndarray, edges: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Label from 0 the float32 rows of `means`, which are overwritten.
+
+    Clusters are connected, so each piece of the graph has at least one.
+    """
+    n = len(means)
+    sizes = np.ones(n, np.float32)
     labels, remaining = np.arange(n), n - n_clusters
     costs = _merge_costs(means, sizes, edges)
     while remaining > 0 and len(costs):
