@@ -74,7 +74,7 @@ def draft(folders: Sequence[Path], out: Path) -> None:
 
 def check(maps: Path, annotations: Path, **options: Any) -> None:
     """Check the tables, the headers and the voxels."""
-    from nipype_cogmap.corpus.checks import check_inputs
+    from nipype_cogmap.checks.inputs import check_inputs
     from nipype_cogmap.settings.corpus import CorpusSettings
 
     files = map(options.get, ("ontology", "mask", "features"))

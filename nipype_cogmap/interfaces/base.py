@@ -80,7 +80,7 @@ class InputSpec(BaseInterfaceInputSpec):
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
         """Hash values, paths, file contents, the settings in force and the package's code."""
         by_content = (hash_method or config.get("execution", "hash_method")).lower() == "content"
-        state: dict[str, Any] = {"code": code_version()}
+        state: dict[str, Any] = {"the code": code_version()}
         for name, value in sorted(self.trait_get().items()):
             trait = self.trait(name)
             if not isdefined(value) or trait.nohash:
@@ -95,13 +95,14 @@ class InputSpec(BaseInterfaceInputSpec):
                     for path in paths
                 ),
             ]
+        # These keys hold a space, so that no input can have the same name.
         state["files read"] = [
             fingerprint(path, by_content, False, False) for path in self.files_read()
         ]
         try:
-            state["settings"] = [asdict(self.resolve(group)) for group in self._groups]
+            state["resolved settings"] = [asdict(self.resolve(group)) for group in self._groups]
         except ValueError as error:
-            state["settings"] = str(error)
+            state["resolved settings"] = str(error)
         items = list(state.items())
         return items, hashlib.sha256(repr(items).encode()).hexdigest()[:32]
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiPath, TraitedSpec, traits
 
+from nipype_cogmap.checks.headers import write_header_faults
+from nipype_cogmap.checks.inputs import check_inputs
 from nipype_cogmap.corpus import dataset
 from nipype_cogmap.corpus.annotate import annotate_maps
-from nipype_cogmap.corpus.checks import check_inputs
 from nipype_cogmap.corpus.maps_table import merge_maps
 from nipype_cogmap.corpus.resample import resample_study, split_studies
 from nipype_cogmap.corpus.stack import stack_features, stack_studies
@@ -60,8 +61,26 @@ class _TablesSpec(InputSpec):
     ontology = InFile(desc="table of categories and terms; CogPO by default")
 
 
-class _CheckInputsInputs(_TablesSpec, with_settings(CorpusSettings)):  # type: ignore[misc]
+class _ReadHeadersInputs(InputSpec):
     maps = InFile(mandatory=True, lists_images=True, desc="maps table")
+
+
+class _ReadHeadersOutputs(TraitedSpec):
+    headers = File(exists=True, desc="the faults of the image headers")
+
+
+class ReadHeaders(CogmapInterface):
+    """Open every image's header, in a node that no label reruns."""
+
+    input_spec, output_spec, light = _ReadHeadersInputs, _ReadHeadersOutputs, True
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        return {"headers": write_header_faults(Path(self.inputs.maps), out)}
+
+
+class _CheckInputsInputs(_TablesSpec, with_settings(CorpusSettings)):  # type: ignore[misc]
+    maps = InFile(mandatory=True, desc="maps table")
+    headers = InFile(desc="from ReadHeaders")
     mask = InFile(desc=_MASK)
     features = InFile(desc=_FEATURES)
 
@@ -76,6 +95,7 @@ class CheckInputs(CogmapInterface):
             Path(self.inputs.maps),
             Path(self.inputs.annotations),
             *map(self.given, ("ontology", "mask", "features")),
+            headers=self.given("headers"),
             voxels=False,
             settings=self.inputs.resolve(CorpusSettings),
         )

@@ -1,5 +1,6 @@
 """From the steps' files to the record, the report and the output folder."""
 
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,9 +21,9 @@ from nipype_cogmap.interfaces.dataset import DatasetInterface, DatasetSpec
 from nipype_cogmap.interfaces.hashing import code_version
 from nipype_cogmap.interfaces.provenance import write_provenance
 from nipype_cogmap.ontology.labels import Labels
-from nipype_cogmap.outputs.checksums import companions, listed_images
+from nipype_cogmap.outputs.checksums import checksums, companions, listed_images
 from nipype_cogmap.outputs.publish import check_output_folder, publish
-from nipype_cogmap.outputs.record import describe_run
+from nipype_cogmap.outputs.record import describe_run, write_json
 from nipype_cogmap.outputs.summary import summarize_corpus
 from nipype_cogmap.report.page import run_report
 from nipype_cogmap.settings.report import ReportSettings
@@ -83,8 +84,27 @@ class SummarizeCorpus(DatasetInterface):
         return {}
 
 
-class _RecordRunInputs(_SourcesSpec):
+class _ChecksumImagesInputs(InputSpec):
     maps = InFile(mandatory=True, lists_images=True, desc="maps table")
+
+
+class _ChecksumImagesOutputs(TraitedSpec):
+    checksums = File(exists=True, desc="the SHA-256 of each image file, as JSON")
+
+
+class ChecksumImages(CogmapInterface):
+    """Take a checksum of every image, in a node that no label or setting reruns."""
+
+    input_spec, output_spec = _ChecksumImagesInputs, _ChecksumImagesOutputs
+
+    def _run(self, out: Path) -> dict[str, Any]:
+        sums = checksums(listed_images(Path(self.inputs.maps)))
+        return {"checksums": write_json(sums, out / "checksums.json")}
+
+
+class _RecordRunInputs(_SourcesSpec):
+    maps = InFile(mandatory=True, desc="maps table")
+    checksums = InFile(mandatory=True, desc="from ChecksumImages")
     settings = traits.Dict(mandatory=True, desc="the settings in force")
     steps = traits.List(traits.Str, mandatory=True, desc="the steps that run")
 
@@ -92,10 +112,11 @@ class _RecordRunInputs(_SourcesSpec):
 class RecordRun(CogmapInterface):
     """Record the versions, the settings and a checksum of every input."""
 
-    input_spec, output_spec = _RecordRunInputs, FilesSpec
+    input_spec, output_spec, light = _RecordRunInputs, FilesSpec, True
 
     def _run(self, out: Path) -> dict[str, Any]:
-        inputs = [*self.inputs.sources(), *listed_images(Path(self.inputs.maps))]
+        images = json.loads(Path(self.inputs.checksums).read_bytes())
+        inputs = checksums(self.inputs.sources()) | images
         describe_run(inputs, self.inputs.settings, list(self.inputs.steps), code_version(), out)
         return {}
 

@@ -1,6 +1,7 @@
 """The files behind an input, and their checksums."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from nipype_cogmap.corpus.files import image_files
@@ -12,6 +13,11 @@ def checksum(path: str | Path) -> str:
     """The SHA-256 of a file."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksums(paths: Iterable[Path]) -> dict[str, str]:
+    """The SHA-256 of each file that exists."""
+    return {str(path): checksum(path) for path in paths if path.is_file()}
 
 
 def companions(path: Path) -> list[Path]:

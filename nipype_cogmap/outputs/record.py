@@ -2,13 +2,12 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from nipype_cogmap import __version__
-from nipype_cogmap.outputs.checksums import checksum
 
 RECORD = "provenance/record.json"
 _LIBRARIES = (
@@ -25,7 +24,7 @@ def write_json(content: Any, path: Path) -> Path:
 
 
 def describe_run(
-    inputs: Iterable[Path], settings: Mapping[str, Any], steps: list[str], code: str, out: Path
+    inputs: Mapping[str, str], settings: Mapping[str, Any], steps: list[str], code: str, out: Path
 ) -> None:
     """Write the record, as yet without the outputs, and the BIDS description of the folder."""
     versions = {"nipype_cogmap": __version__, "python": platform.python_version()}
@@ -34,7 +33,7 @@ def describe_run(
         "code": code,
         "steps": steps,
         "settings": dict(settings),
-        "inputs": {str(path): checksum(path) for path in inputs if path.is_file()},
+        "inputs": dict(inputs),
     }
     write_json(record, out / RECORD)
     description = {

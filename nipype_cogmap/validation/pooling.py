@@ -21,6 +21,18 @@ def _read(path: Path) -> pd.DataFrame:
     return read_written_table(path, set(pd.read_csv(path, sep="\t", nrows=0)) - _TEXT)
 
 
+def _describe(predictions: pd.DataFrame) -> str:
+    studies = predictions.loc[predictions["scheme"] == "study", "study"].nunique()
+    labs = ", and then each laboratory" if (predictions["scheme"] == "lab").any() else ""
+    _, *others = predictions["method"].unique()
+    compared = f" The same folds scored: {', '.join(others)}." if others else ""
+    return (
+        f"Each of {studies} studies was held out in turn{labs}. Its maps, and those of any person "
+        "known to have taken part in it, were kept out of training. Everything learnt from the "
+        f"maps, but for the mask, was learnt anew in each fold.{compared}"
+    )
+
+
 def pool_folds(
     folds: Sequence[Path], decision: DecisionSettings, settings: ScoreSettings, out: Path
 ) -> Path | None:
@@ -39,5 +51,6 @@ def pool_folds(
     )
     predictions = decide(pooled.reset_index(drop=True), decision)
     write_table(predictions, out / "validation" / "predictions.tsv")
+    write_methods(out / "validation", _describe(predictions))
     run_scores(predictions, settings, out)
     return out / "validation" / "scores.tsv"

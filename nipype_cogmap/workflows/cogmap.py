@@ -97,7 +97,7 @@ def init_cogmap_wf(
 
     sources = {"ontology": ontology, "mask": mask, "features": features}
     in_force = {"preset": preset, **parts.settings}
-    record = parts.step(RecordRun, "record", "Checksums", settings=in_force, steps=steps, **sources)
+    record = parts.step(RecordRun, "record", settings=in_force, steps=steps, **sources)
     producers = [corpus_wf, *analyses, record]
     if "report" in steps:
         distances = parts.step(MapDistances, "distances", "Distances between maps")
@@ -113,6 +113,7 @@ def init_cogmap_wf(
     workflow.connect([
         (inputnode, corpus_wf, [(field, f"inputnode.{field}") for field in _TABLES]),
         (inputnode, record, same(*_TABLES)),
+        (corpus_wf, record, [("outputnode.checksums", "checksums")]),
         (gather(workflow, "results", *producers), provenance, [("out", "files")]),
         (gather(workflow, "files", *producers, provenance), publish, [("out", "files")]),
         (publish, outputnode, same("output_dir", "report", "model")),

@@ -6,11 +6,12 @@ from nipype_cogmap.interfaces.corpus import (
     AnnotateMaps,
     BuildCorpus,
     CheckInputs,
+    ReadHeaders,
     ResampleStudy,
     SplitStudies,
     StackStudies,
 )
-from nipype_cogmap.interfaces.outputs import CheckRun, SummarizeCorpus
+from nipype_cogmap.interfaces.outputs import CheckRun, ChecksumImages, SummarizeCorpus
 from nipype_cogmap.workflows.engine import CogmapWorkflow
 from nipype_cogmap.workflows.parts import Parts, gather, ports, same
 
@@ -21,7 +22,7 @@ def init_corpus_wf(
     """Check everything, then annotate and stack. Only annotated maps reach the image branch."""
     workflow = CogmapWorkflow("corpus_wf")
     inputnode = ports("inputnode", "maps", "annotations")
-    outputnode = ports("outputnode", "corpus", "labels", "files")
+    outputnode = ports("outputnode", "corpus", "labels", "checksums", "files")
     sources = {"ontology": ontology, "mask": mask, "features": features}
     check = parts.step(CheckInputs, "check", "Checks", **sources)
     annotate = parts.step(AnnotateMaps, "annotate", ontology=ontology)
@@ -33,14 +34,18 @@ def init_corpus_wf(
         stack = parts.step(BuildCorpus, "stack", "Stacking", features=features)
         workflow.connect([(gate, stack, same("maps"))])
     else:
+        headers = parts.step(ReadHeaders, "headers")
         split = parts.step(SplitStudies, "split")
         resample = parts.fanout(ResampleStudy, "resample", "Reading studies", ["maps"], mask=mask)
         stack = parts.step(StackStudies, "stack", "Stacking", mask=mask)
         workflow.connect([
+            (inputnode, headers, same("maps")),
+            (headers, check, same("headers")),
             (gate, split, same("maps")),
             (split, resample, [("studies", "maps")]),
             (resample, stack, [("part", "parts")]),
         ])  # fmt: skip
+    checksums = parts.step(ChecksumImages, "checksums", "Checksums")
     summarize = parts.step(SummarizeCorpus, "summarize")
     stacked = gather(workflow, "stacked", annotate, stack)
     files = gather(workflow, "files", annotate, stack, summarize)
@@ -50,6 +55,8 @@ def init_corpus_wf(
         (inputnode, gate, same("maps", "annotations")),
         (check, annotate, same("maps")),
         (annotate, gate, [("maps", "annotated"), ("labels", "labels")]),
+        (gate, checksums, same("maps")),
+        (checksums, outputnode, same("checksums")),
         (annotate, summarize, same("labels")),
         (stack, summarize, same("corpus")),
         (stacked, summarize, [("out", "files")]),

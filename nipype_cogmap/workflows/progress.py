@@ -1,5 +1,6 @@
 """Progress on the console, by stage and fold, under every plugin."""
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,6 +8,9 @@ from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
+
+# In a log, a stage under way gets a line no more often than this.
+_LINE_SECONDS = 10
 
 
 def duration(seconds: float) -> str:
@@ -18,6 +22,7 @@ def duration(seconds: float) -> str:
 class _Stage:
     task: TaskID
     started: float = field(default_factory=time.monotonic)
+    told: float = -math.inf
     size: int = 1
     done: int = 0
     cached: int = 0
@@ -90,5 +95,7 @@ class StageProgress:
             stage.cached += node.result_file.stat().st_mtime < self._began
         total = stage.size if stage.done or stage.size > 1 else None
         self._bars.update(stage.task, total=total, completed=stage.done, status=stage.status())
-        if ended and not self.console.is_terminal:
+        due = stage.done == stage.size or time.monotonic() - stage.told > _LINE_SECONDS
+        if ended and due and not self.console.is_terminal:
+            stage.told = time.monotonic()
             self.console.print(f"{name}: {stage.status()}", soft_wrap=True)
