@@ -9,7 +9,7 @@ import pandas as pd
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.methods import PAPER, write_methods
 from nipype_cogmap.naming import statmap_name, term_label
-from nipype_cogmap.report.regions import KINDS, Regions
+from nipype_cogmap.report.regions import KINDS, Regions, number_pieces
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.settings.report import ReportSettings
 from nipype_cogmap.tables import write_table
@@ -39,19 +39,18 @@ def write_atlas(results: Results, regions: Regions, settings: ReportSettings, fo
     if not regions:
         return
     sizes = [
-        (
-            term,
-            results.analysed[term],
-            kind,
-            r.top.sum(),
-            int(r.logp is not None),
-            r.established.sum(),
-        )
+        {
+            "term": term,
+            "category": results.analysed[term],
+            "map": kind,
+            "n_top": r.top.sum(),
+            "tested": int(r.logp is not None),
+            "n_significant": np.nan if r.logp is None else r.significant.sum(),
+        }
         for term, kinds in regions.items()
         for kind, r in kinds.items()
     ]
-    columns = ["term", "category", "map", "n_top", "tested", "n_top_significant"]
-    write_table(pd.DataFrame(sizes, columns=columns), folder / "regions.tsv")
+    write_table(pd.DataFrame(sizes), folder / "regions.tsv")
     if results.space is None:
         _write_features(regions, folder)
     else:
@@ -59,7 +58,25 @@ def write_atlas(results: Results, regions: Regions, settings: ReportSettings, fo
         for category, label in category_labels(groups).items():
             _write_labels(results.space, groups[category], results.colors, folder, label)
         _write_consensus(results.space, regions, folder)
+        write_table(cluster_peaks(results.space, regions), folder / "peaks.tsv")
     _describe(results, regions, settings, folder)
+
+
+def cluster_peaks(space: Space, regions: Regions) -> pd.DataFrame:
+    """The strongest voxel of each significant reverse or consensus cluster."""
+    points, volume = space.coordinates().round(1), abs(np.linalg.det(space.affine))
+    rows = []
+    for term, kinds in regions.items():
+        for kind, region in kinds.items():
+            if kind == "forward" or region.logp is None:  # forward/peaks.tsv has those
+                continue
+            pieces = number_pieces(space, region.significant)
+            ranked, sizes = region.order[: region.significant.sum()], np.bincount(pieces) * volume
+            rows += [
+                (term, kind, *points[i], 10.0 ** -region.logp[i], sizes[pieces[i]])
+                for i in ranked[~pd.Index(pieces[ranked]).duplicated()]
+            ]
+    return pd.DataFrame(rows, columns=["term", "map", "x", "y", "z", "p_fwe", "cluster_mm3"])
 
 
 def _write_labels(
@@ -77,7 +94,7 @@ def _write_labels(
         numbers, ranks = np.array(list(members)), np.array([r.rank for r in members.values()])
         parts = {kind: np.array([region.top for region in members.values()])}
         if any(region.logp is not None for region in members.values()):
-            parts[f"{kind}Significant"] = np.array([r.established for r in members.values()])
+            parts[f"{kind}Significant"] = np.array([r.significant for r in members.values()])
         for desc, inside in parts.items():
             winner = numbers[np.where(inside, ranks, -1).argmax(axis=0)] * inside.any(axis=0)
             space.write(winner, folder / f"category-{label}_desc-{desc}_dseg.nii.gz")
@@ -126,5 +143,8 @@ def _describe(results: Results, regions: Regions, settings: ReportSettings, fold
     if "consensus" in found:
         text += " The consensus is the intersection of the two."
     if any(k["consensus"].logp is not None for k in regions.values() if "consensus" in k):
-        text += f" A consensus {results.unit} was significant if both corrected tests were."
+        text += (
+            f" A {results.unit} was a significant consensus if both its corrected tests were "
+            "significant and positive."
+        )
     write_methods(folder, text, [PAPER])

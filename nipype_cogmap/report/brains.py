@@ -14,10 +14,11 @@ from matplotlib.ticker import PercentFormatter
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.report import style
-from nipype_cogmap.report.outlines import Outline, draw_outlines, pen, smallest_piece, tag
+from nipype_cogmap.report.outlines import Outline, draw_outlines, pen, tag
 from nipype_cogmap.report.regions import KINDS, Regions, find_regions
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.report.slices import CAPTION, WIDTH, Cut, canvas, choose_cuts
+from nipype_cogmap.report.wording import count
 from nipype_cogmap.settings.report import ReportSettings
 
 COVERAGE = "corpus/desc-coverage_probseg.nii.gz"
@@ -28,9 +29,11 @@ _TITLES = {
     "consensus": "Consensus: both",
 }
 # Lengths in the atlas are in the brain's millimetres.
-_GAP, _HEADER, _LINE = 22, 62, 24
-_WIDTH = 6 * WIDTH + 2 * _GAP
+_GAP, _HEADER, _LINE = 22, 60, 24
+_WIDTH = 6 * WIDTH + 3 * _GAP
 _PER_INCH = _WIDTH / style.PAGE_WIDTH
+# Noise scatters small pieces all over the brain. This share of a whole outline is the least drawn.
+_SPECK = 0.03
 
 
 def plot_atlas(folder: str | Path, category: str, settings: ReportSettings | None = None) -> Figure:
@@ -48,41 +51,53 @@ def plot_atlas(folder: str | Path, category: str, settings: ReportSettings | Non
 def draw_atlas(
     space: Space, regions: Regions, colors: dict[str, str], settings: ReportSettings
 ) -> Figure:
-    """A panel per kind of map, all on the same slices."""
+    """A panel per kind of map, all on the same slices, on the first axes; the key on the second."""
+    smallest = max(1, round(_SPECK * space.n_voxels * settings.atlas_percent / 100))
     panels: dict[str, list[Outline]] = {kind: [] for kind in KINDS}
     for number, (term, kinds) in enumerate(regions.items(), 1):
         for kind, region in kinds.items():
-            panels[kind].append(Outline.of(number, colors[term], region, space))
+            panels[kind].append(Outline.of(number, colors[term], region, space, smallest))
     panels = {kind: outlines for kind, outlines in panels.items() if outlines}
     points = space.coordinates()
-    wanted = [points[outline.main] for outlines in panels.values() for outline in outlines]
-    counts = {1: 2, 2: 4 if len(regions) > 4 or len(panels) == 1 else 2}
-    cuts, bottom = _arrange(choose_cuts(wanted, counts), 6 // len(panels))
+    shown = [outline for outlines in panels.values() for outline in outlines]
+    cuts = choose_cuts(
+        [points[outline.main] for outline in shown],
+        [1 if outline.firm.any() else 0.2 for outline in shown],
+        {1: 2, 2: 4 if len(regions) > 4 or len(panels) == 1 else 2},
+    )
+    cuts, bottom = _arrange(cuts, 6 if len(panels) == 1 else 2)
 
     entry = style.text_width(regions) * _PER_INCH + 42
     columns = max(1, int(_WIDTH // entry))
-    key = bottom + _LINE * (math.ceil(len(regions) / columns) + 1)
-    height = key + _LINE * 0.7
-    figure = Figure(figsize=(style.PAGE_WIDTH, height / _PER_INCH))
-    axes = figure.add_axes((0, 0, 1, 1))
-    canvas(axes, _WIDTH, height)
+    lines = math.ceil(len(regions) / columns)
+    key = _LINE * (lines + 1.7)
+    figure = Figure(figsize=(style.PAGE_WIDTH, (bottom + key) / _PER_INCH))
+    axes, legend = (
+        style.add_axes(figure, 0, top / _PER_INCH, style.PAGE_WIDTH, height / _PER_INCH)
+        for top, height in ((0, bottom), (bottom, key))
+    )
+    canvas(axes, _WIDTH, bottom)
+    canvas(legend, _WIDTH, key)
 
-    step = (_WIDTH + _GAP) / len(panels)
+    step = _WIDTH / len(panels)
+    margin = (step - max(cut.left for cut in cuts) - WIDTH) / 2
     for place, (kind, outlines) in enumerate(panels.items()):
-        _heading(axes, place * step, step - _GAP, kind, outlines)
-        moved = [replace(cut, left=cut.left + place * step) for cut in cuts]
+        _heading(axes, place * step + margin, step - 2 * margin, kind, outlines)
+        moved = [replace(cut, left=cut.left + place * step + margin) for cut in cuts]
         for cut in moved:
             cut.draw(axes)
         draw_outlines(axes, space, moved, outlines)
     for i, term in enumerate(regions):
-        x, y = 14 + entry * (i % columns), bottom + _LINE * (i // columns + 0.8)
-        tag(axes, x, y, i + 1, colors[term], size=10)
-        axes.text(x + 15, y, style.plain(term), va="center")
-    top = f"top {settings.atlas_percent:g}% of voxels"
-    loose = f"not shown to be significant (pieces of {smallest_piece(space)} voxels or more)"
-    for x, firm, text in ((5, True, "significant"), (0.3 * _WIDTH, False, loose)):
-        axes.add_artist(Rectangle((x, key - 6), 18, 12, **pen(style.MUTED, firm)))
-        axes.text(x + 24, key, f"{top}, {text}", va="center", color=style.MUTED, size=7)
+        x, y = 22 + entry * (i % columns), _LINE * (i // columns + 0.7)
+        tag(legend, x, y, i + 1, colors[term], size=10)
+        legend.text(x + 15, y, style.plain(term), va="center")
+    loose = f"top {settings.atlas_percent:g}% of voxels, significant or not"
+    if smallest > 1:
+        loose += f" (pieces of {smallest:,} voxels or more)"
+    y = _LINE * (lines + 0.9)
+    for x, firm, text in ((13, True, "significant"), (140, False, loose)):
+        legend.add_artist(Rectangle((x, y - 6), 18, 12, **pen(style.MUTED, firm)))
+        legend.text(x + 24, y, text, va="center", color=style.MUTED, size=7)
     return figure
 
 
@@ -100,7 +115,9 @@ def _arrange(cuts: list[Cut], columns: int) -> tuple[list[Cut], float]:
 def _heading(axes: Axes, left: float, width: float, kind: str, outlines: list[Outline]) -> None:
     tested = sum(outline.tested for outline in outlines)
     found = sum(outline.firm.any() for outline in outlines)
-    status = f"significant for {found} of {tested} tested" if tested else "no valid test"
+    status = (
+        f"significant for {found} of {count(tested, 'tested term')}" if tested else "no valid test"
+    )
     centre = left + width / 2
     axes.text(centre, 15, _TITLES[kind], ha="center", va="center", weight="bold")
     axes.text(centre, 36, status, ha="center", va="center", color=style.MUTED)
@@ -124,11 +141,10 @@ def plot_coverage(folder: str | Path) -> Figure:
     for cut in cuts:
         cut.draw(axes)
         plane = np.ma.masked_less_equal(cut.sample(coverage, image.affine, order=0), 0)
-        painted = cut.paint(axes, plane, cmap="YlGnBu_r", vmin=0, vmax=1.1, alpha=0.8)
+        painted = cut.paint(axes, plane, cmap="viridis", vmin=0, vmax=1, alpha=0.75)
         edge = cut.sample(mask, results.space.affine)
         cut.outline(axes, edge, fill=False, edgecolor=style.INK, linewidth=0.4)
     bar = style.add_axes(figure, 3.4, inches + 0.12, 2, 0.1)
     figure.colorbar(painted, bar, orientation="horizontal", format=PercentFormatter(1))
-    bar.set_xlim(0, 1)
     bar.text(-0.08, 0.5, "Maps with data", transform=bar.transAxes, ha="right", va="center")
     return figure

@@ -14,6 +14,7 @@ from nipype_cogmap.report.results import Results
 
 # Colours stand for terms, so pairs differ by their lines and methods by their markers.
 _PAIRS = {"same label": "-", "same study": (0, (4, 1.5)), "same contrast": (0, (1, 1.2))}
+_LEGEND = {"same label": "same terms", "same contrast": "same condition"}
 _MARKERS = "osD^vP*X"
 _METRICS = {"auc": "AUC", "precision": "Precision", "recall": "Recall"}
 _SCHEMES = {"study": "study held out", "lab": "lab held out"}
@@ -28,7 +29,8 @@ def plot_distances(folder: str | Path) -> Figure:
     for pairs, rows in table.groupby("pairs", sort=False):
         x, y = rows["distance"], rows["density"]
         if pairs in _PAIRS:
-            axes.plot(x, y, color=style.INK, linestyle=_PAIRS[pairs], linewidth=1.1, label=pairs)
+            label = _LEGEND.get(pairs, pairs)
+            axes.plot(x, y, color=style.INK, linestyle=_PAIRS[pairs], linewidth=1.1, label=label)
         else:
             axes.fill_between(x, y, color="#c9ced6", linewidth=0, label="all pairs")
     axes.set(xlabel="Distance between two maps", ylabel="Density of pairs", yticks=[], ylim=0)
@@ -58,7 +60,7 @@ def _scores(results: Results, metrics: tuple[str, ...]) -> Figure:
     height = len(rows) * max(style.ROW, 0.06 * len(methods) + 0.04)
     width = (style.PAGE_WIDTH - rows.width - counts - 0.1) / len(panels) - gap
     figure = Figure(
-        figsize=(style.PAGE_WIDTH, top + height + 0.42 + 0.16 * (len(methods) // 3 + 1))
+        figsize=(style.PAGE_WIDTH, top + height + 0.32 + 0.16 * ((len(methods) + 5) // 4))
     )
 
     axes = style.add_axes(figure, rows.width, top, counts, height)

@@ -7,11 +7,12 @@ from typing import Any
 
 from nipype_cogmap.report.regions import KINDS, Region, Regions
 from nipype_cogmap.report.results import Results
+from nipype_cogmap.report.wording import count
 
 INVALID = (
     "The forward p-values of this run are not valid. The paper's least squares takes maps of one "
     "condition or study for independent, and finds meaningless terms significant. Nothing forward "
-    "is drawn as significant here; run without the paper preset for a valid test."
+    "is drawn as significant here; set forward_model to robust, its default, for a valid test."
 )
 
 
@@ -30,63 +31,68 @@ _NO_TERM = Finding(
     "some maps must lack it. Add studies that share terms with these.",
 )
 _MEANINGS = {
-    "forward": "are more active in tasks that have the term",
-    "reverse": "predict the term",
+    "forward": "are more active in tasks with the term",
+    "reverse": "weigh in a decoder of the term",
     "consensus": "are both recruited by the term and predictive of it",
 }
 
 
-def count(n: float, noun: str) -> str:
-    """`1 study`, `1,200 maps`."""
-    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{n:,.0f} {noun if n == 1 else plural}"
+def attempted(results: Results) -> Sequence[str]:
+    """The kinds of map whose steps ran."""
+    steps = [step for step in ("forward", "reverse") if results.has(f"{step}/terms.tsv")]
+    return KINDS if len(steps) == 2 else steps
 
 
 def findings(results: Results, regions: Regions) -> list[Finding]:
     """The opening of the report."""
     if not results.analysed:
         return [_NO_TERM]
-    return [_decoding(results), *filter(None, (_mapping(results, regions, k) for k in KINDS))]
+    return [_decoding(results), *(_mapping(results, regions, k) for k in attempted(results))]
 
 
-def _mapping(results: Results, regions: Regions, kind: str) -> Finding | None:
-    """Which terms have a significant map of this kind, if the run has such maps."""
+def _mapping(results: Results, regions: Regions, kind: str) -> Finding:
+    """How many terms have a significant map of this kind."""
     found = {term: _positive(kinds[kind]) for term, kinds in regions.items() if kind in kinds}
-    tested = sum(n is not None for n in found.values())
+    tested = [term for term, n in found.items() if n is not None]
     if not tested:
-        return None
-    terms = [term for term, n in found.items() if n]
-    level = f"{100 * results.alpha:g}% family-wise error per term"
-    untested = len(results.analysed) - tested
-    rest = f" {count(untested, 'other term')} could not be tested." if untested else ""
-    return Finding(
-        f"{kind.capitalize()}: {len(terms)} of {count(tested, 'term')}",
-        f"Terms with {results.unit}s that {_MEANINGS[kind]}, at {level}"
-        f"{'.' if terms else ': none.'}{rest}",
-        terms,
+        statuses = (_status(results, t, kind, regions.get(t, {}).get(kind)) for t in found)
+        first = _status(results, next(iter(results.analysed)), kind, None)
+        return Finding(f"{kind.capitalize()}: no valid test", next(statuses, first))
+    n_found = sum(bool(n) for n in found.values())
+    detail = (
+        f"{'have' if n_found != 1 else 'has'} {results.unit}s that {_MEANINGS[kind]}, at "
+        f"{100 * results.alpha:g}% family-wise error per term."
     )
+    tied = [term for term in tested if results.row("forward/terms.tsv", term).get("dropped")]
+    if kind == "forward" and tied:
+        detail += f" For {len(tied)} (†), the test is a contrast with other terms."
+    if untested := len(results.analysed) - len(tested):
+        detail += f" {count(untested, 'other term')} could not be tested."
+    return Finding(f"{kind.capitalize()}: {n_found} of {count(len(tested), 'term')}", detail)
 
 
 def _decoding(results: Results) -> Finding:
-    scores = results.primary_scores
-    if scores.empty:
-        return Finding(
-            "Decoding was not evaluated",
-            "Run the validation step to learn which terms can be decoded in new studies.",
-        )
-    scored = scores.dropna(subset="auc")
+    scored = results.primary_scores.dropna(subset="auc")
+    if scored.empty:
+        why = "Run the validation step to learn which terms can be decoded in new studies."
+        if results.has("validation"):
+            why = "No term had maps with and without it both for training and in a held-out study."
+        if results.table("validation/scores.tsv").empty:
+            why = results.json("validation/methods.json").get("text", why)
+        return Finding("Decoding was not evaluated", why)
     above = scored[scored["above_chance"] == 1].sort_values("auc", ascending=False)
     if above.empty:
         return Finding(
             "No term is decoded above chance",
             f"{count(len(scored), 'term')} could be scored on studies that the decoder had not "
-            "seen, and none scored better than a meaningless term could have.",
+            f"seen. The AUC is {_span(scored['auc'])}, which a meaningless term could also reach.",
         )
     return Finding(
         f"{len(above)} of {count(len(scored), 'term')} can be decoded in a new study",
-        f"On studies that the decoder had not seen, the AUC is {_span(above['auc'])}, against "
-        f"0.5 for guessing. Each of these terms beats {100 * (1 - results.alpha):g}% of "
-        "meaningless terms that are spread over conditions and studies as it is.",
+        f"On studies that the decoder had not seen, the AUC is {_span(above['auc'])}, where 1 is "
+        f"perfect and 0.5 is guessing. A term passes if it beats {100 * (1 - results.alpha):g}% of "
+        "meaningless terms spread over conditions and studies in the same way, so one in "
+        f"{1 / results.alpha:.0f} may pass by luck.",
         list(above["term"]),
     )
 
@@ -110,7 +116,7 @@ def term_summaries(results: Results, regions: Regions) -> list[dict[str, Any]]:
                 "unscored": row["reason"] or score.get("reason", ""),
                 "regions": kinds,
                 "positive": {k: _positive(region) for k, region in kinds.items()},
-                "status": {k: _status(results, term, k, kinds.get(k)) for k in KINDS},
+                "status": {k: _status(results, term, k, kinds.get(k)) for k in attempted(results)},
                 "siblings": results.row("forward/ontology/terms.tsv", term),
                 "forward": results.row("forward/terms.tsv", term),
             }
@@ -132,8 +138,8 @@ def _status(results: Results, term: str, kind: str, region: Region | None) -> st
         return f"Significant: {count(up, 'positive ' + results.unit)}{negative}."
     if kind == "consensus":
         return "Not tested: it needs a valid forward test and a reverse test."
-    if kind == "forward" and region is not None:
+    if kind == "forward" and region is not None and not results.forward_valid:
         return "The p-values of this model are not valid, so nothing is shown as significant."
     tested = kind == "reverse" and region is not None
     row = results.row("reverse/significance.tsv" if tested else f"{kind}/terms.tsv", term)
-    return f"Not tested: {row.get('reason', '').rstrip('.') or 'this step did not run'}."
+    return f"Not tested: {row.get('reason', '').rstrip('.') or 'the test was not run'}."

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
 
 from nipype_cogmap.report import style
 from nipype_cogmap.report.results import Results
@@ -18,7 +19,7 @@ _READABLE = 0.2
 def plot_counts(folder: str | Path) -> Figure:
     """The number of maps that have each term, in each study."""
     results = Results(folder)
-    counts = results.counts.where(results.counts > 0)
+    counts = results.labels.groupby(level=0).sum().T.replace(0, np.nan)
     scale = LogNorm(0.5, max(2, counts.max().max()))
     return _grid(results, counts, "Blues", scale, "{:.0f}", "Maps", ticks=None)
 
@@ -55,32 +56,31 @@ def _grid(
     """Cells with their values written in, and a colour bar if the scale has `ticks` or no room."""
     terms = results.terms[results.terms["term"].isin(cells.index)]
     rows = style.TermRows(list(terms["term"]), list(terms["category"]))
-    values = np.full((len(rows), cells.shape[1]), np.nan)
-    values[list(rows.y.values())] = cells.loc[list(rows.y)]
-    room = (style.PAGE_WIDTH - rows.width - 0.1) / cells.shape[1]
+    # Terms against terms leave the same gaps between categories both ways.
+    square = cells.columns.equals(cells.index) and not pattern
+    places = [rows.y[name] - 1 if square else i for i, name in enumerate(cells.columns)]
+    values, blank = np.full((2, len(rows), max(places) + 1), np.nan)
+    used = np.ix_(list(rows.y.values()), places)
+    values[used], blank[used] = cells.loc[list(rows.y)], 0
+    room = (style.PAGE_WIDTH - rows.width - 0.15) / values.shape[1]
     cell = np.clip(room, 0.12, 0.36 if pattern else style.ROW)
     written = bool(pattern) and cell >= _READABLE
     with_bar = ticks is not None or not written
-    top, width, height = (
-        style.text_width(cells.columns) + 0.1,
-        cell * cells.shape[1],
-        len(rows) * style.ROW,
-    )
+    top = style.text_width(cells.columns) + 0.1
+    width, height = cell * values.shape[1], len(rows) * style.ROW
     size = (rows.width + max(width, 1.5) + 0.15, top + height + (0.45 if with_bar else 0.08))
     figure = Figure(figsize=size)
     axes = style.add_axes(figure, rows.width, top, width, height)
     axes.set_axis_off()
-    x, y = np.arange(cells.shape[1] + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
-    blank = np.ma.masked_all(values.shape)
-    blank[list(rows.y.values())] = 0
+    x, y = np.arange(values.shape[1] + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
     lines = {"edgecolors": "white", "linewidth": 0.8}
     axes.pcolormesh(x, y, blank, cmap="gray_r", vmin=-1, vmax=24, **lines)
-    mesh = axes.pcolormesh(x, y, np.ma.masked_invalid(values), cmap=cmap, norm=scale, **lines)
+    mesh = axes.pcolormesh(x, y, values, cmap=cmap, norm=scale, **lines)
     axes.set(xlim=(x[0], x[-1]), autoscale_on=False)
     rows.frame(axes)
     rows.label(axes, results.colors)
-    for i, name in enumerate(cells.columns):
-        axes.text(i, -0.3, style.plain(name), rotation=90, rotation_mode="anchor", va="center")
+    for i, name in zip(places, cells.columns, strict=True):
+        axes.text(i, 0.1, style.plain(name), rotation=90, rotation_mode="anchor", va="center")
     for j, i in np.argwhere(np.isfinite(values) & written):
         dark = np.dot(colormaps[cmap](scale(values[j, i]))[:3], (0.3, 0.59, 0.11)) < 0.52
         text = pattern.format(values[j, i]).replace("0.", ".").replace("1.00", "1")
@@ -89,6 +89,8 @@ def _grid(
         )
     if with_bar:
         bar = style.add_axes(figure, rows.width + 0.05, top + height + 0.12, 1.4, 0.09)
-        figure.colorbar(mesh, bar, orientation="horizontal", ticks=ticks, format="%g")
+        figure.colorbar(
+            mesh, bar, orientation="horizontal", ticks=ticks, format=StrMethodFormatter("{x:g}")
+        )
         bar.text(-0.08, 0.5, unit, transform=bar.transAxes, ha="right", va="center")
     return figure

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.report import style
-from nipype_cogmap.report.regions import Region
+from nipype_cogmap.report.regions import Region, number_pieces
 from nipype_cogmap.report.slices import LEVEL, WIDTH, Cut
 
 _TAG = 7  # a tag's radius, in the brain's millimetres
@@ -28,14 +28,14 @@ class Outline(NamedTuple):
     tested: bool
     loose: np.ndarray
     firm: np.ndarray
-    """The significant part."""
+    """Every significant voxel, inside the outline or not."""
 
     @classmethod
-    def of(cls, number: int, color: str, region: Region, space: Space) -> "Outline":
-        """Leave out the specks, but never a significant voxel."""
-        pieces = ndimage.label(space.to_volume(region.top))[0][space.mask]
-        large = region.top & (np.bincount(pieces)[pieces] >= smallest_piece(space))
-        return cls(number, color, region.logp is not None, large, region.established)
+    def of(cls, number: int, color: str, region: Region, space: Space, smallest: int) -> "Outline":
+        """Leave out the pieces of fewer than `smallest` voxels, but never a significant voxel."""
+        pieces = number_pieces(space, region.top)
+        large = region.top & (np.bincount(pieces)[pieces] >= smallest)
+        return cls(number, color, region.logp is not None, large, region.significant)
 
     @property
     def main(self) -> np.ndarray:
@@ -43,16 +43,12 @@ class Outline(NamedTuple):
         return self.firm if self.firm.any() else self.loose
 
 
-def smallest_piece(space: Space) -> int:
-    """In voxels. Noise scatters pieces under half a millilitre all over the brain."""
-    return max(4, round(500 / abs(np.linalg.det(space.affine))))
-
-
 def pen(color: str, significant: bool) -> dict[str, Any]:
     """Only what is significant is filled, or has an unbroken line."""
     if significant:
-        return {"facecolor": to_rgba(color, 0.7), "edgecolor": color, "linewidth": 0.7, "zorder": 3}
-    return {"fill": False, "edgecolor": color, "linewidth": 0.65, "linestyle": (0, (2.2, 1.1))}
+        return {"facecolor": to_rgba(color, 0.7), "edgecolor": color, "linewidth": 0.7, "zorder": 2}
+    dashes = (0, (2.6, 1.2))
+    return {"fill": False, "edgecolor": color, "linewidth": 0.55, "linestyle": dashes, "zorder": 3}
 
 
 def draw_outlines(
@@ -61,7 +57,7 @@ def draw_outlines(
     """Draw every outline on every slice, and tag the thickest part of each."""
     clutter = {cut: np.zeros((cut.height + 1, WIDTH + 1)) for cut in cuts}
     anchors = []
-    for outline in outlines:
+    for outline in sorted(outlines, key=lambda one: -one.firm.sum()):  # small ones on top
         spots = []
         for firm, part in enumerate((outline.loose, outline.firm)):
             volume = space.to_volume(part.astype(np.float32))
@@ -86,7 +82,9 @@ def _claim(clutter: np.ndarray, anchor: np.ndarray) -> np.ndarray:
     """The spot near `anchor` where a tag hides least, which later tags will then avoid."""
     spots = np.clip(anchor + _AROUND, _TAG, np.array(clutter.shape) - _TAG - 1)
     squares = [clutter[y - _TAG : y + _TAG + 1, x - _TAG : x + _TAG + 1] for y, x in spots]
-    best = np.argmin([square.sum() for square in squares] + 3 * np.hypot(*_AROUND.T))
+    distances = np.hypot(*(spots - anchor).T)
+    covering = 1000 * (distances < 2 * _TAG)  # at a slice's edge, a spot is pushed back
+    best = np.argmin([square.sum() for square in squares] + 3 * distances + covering)
     squares[best] += 1000
     return spots[best]
 

@@ -1,21 +1,19 @@
 """Write the atlas, the figures and `report.html` from an output folder."""
 
 import base64
-import math
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from nipype_cogmap import __version__
-from nipype_cogmap.report import brains, charts, findings, grids, style
-from nipype_cogmap.report.atlas import by_category, category_labels, write_atlas
-from nipype_cogmap.report.regions import Regions, find_regions
+from nipype_cogmap.report import brains, charts, confounds, findings, grids, style, wording
+from nipype_cogmap.report.atlas import by_category, category_labels, cluster_peaks, write_atlas
+from nipype_cogmap.report.regions import KINDS, Regions, find_regions
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.report.viewer import viewer_data
 from nipype_cogmap.settings.report import ReportSettings
@@ -30,9 +28,6 @@ _FIGURES: dict[str, tuple[str, Callable[[Path], Figure]]] = {
     "auc_by_study": ("validation/scores_by_study.tsv", grids.plot_study_scores),
 }
 _STEPS = ("corpus", "forward", "reverse", "validation")
-# The folders of an absolute path that a message quotes.
-_FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^/\\,;:]+[/\\])+")
-_ROWS = 12  # of a term's peaks or features; the files hold them all
 
 
 def run_report(results: Path, settings: ReportSettings, out: Path) -> Path:
@@ -54,6 +49,7 @@ def run_report(results: Path, settings: ReportSettings, out: Path) -> Path:
             yield name, brains.draw_atlas(run.space, groups[category], run.colors, settings)
 
     figures = {name: _embed(figure, out / "figures" / f"{name}.svg") for name, figure in drawn()}
+    drawn_kinds = [kind for kind in KINDS if any(kind in kinds for kinds in regions.values())]
     page = _environment().get_template("report.html.j2")
     html = page.render(
         run=run,
@@ -62,9 +58,14 @@ def run_report(results: Path, settings: ReportSettings, out: Path) -> Path:
         figures=figures,
         atlases=atlases,
         findings=findings.findings(run, regions),
-        invalid=findings.INVALID if run.has("forward/terms.tsv") and not run.forward_valid else "",
+        invalid=findings.INVALID if "forward" in drawn_kinds and not run.forward_valid else "",
         terms=findings.term_summaries(run, regions),
-        listed={term: _listed(run, regions, term) for term in regions},
+        regions=regions,
+        drawn_kinds=drawn_kinds,
+        kinds=findings.attempted(run) if run.analysed else (),
+        peaks=_peaks(run, regions),
+        study_confounds=confounds.study_confounds(run),
+        term_confounds=confounds.term_confounds(run),
         viewer=viewer_data(run.space, regions) if run.space and regions else None,
         size=_size(run),
         excluded=_remarks(run.table("excluded.tsv"), "reason"),
@@ -82,41 +83,32 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=_number, p=_p_value, count=findings.count, local=_local)
+    environment.filters.update(
+        number=wording.number, p=wording.p_value, count=wording.count, local=wording.local
+    )
     return environment
-
-
-def _number(value: float, pattern: str = ".2f") -> str:
-    return format(value, pattern).replace("-", "\N{MINUS SIGN}") if math.isfinite(value) else "n/a"
-
-
-def _p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else _number(p, ".3f")
-
-
-def _local(value: object) -> str:
-    """A setting as text, with no folders: the page is sent to other people."""
-    if isinstance(value, list | tuple):
-        return ", ".join(map(_local, value))
-    path = PureWindowsPath(str(value))  # which knows both kinds of slash
-    return path.name if path.root else str(value)
 
 
 def _embed(figure: Figure, path: Path) -> dict[str, Any]:
     style.save(figure, path)
-    source = "data:image/svg+xml;base64," + base64.b64encode(path.read_bytes()).decode()
-    return {"source": source, "inches": figure.get_size_inches(), "file": f"figures/{path.name}"}
+    return {
+        "source": "data:image/svg+xml;base64," + base64.b64encode(path.read_bytes()).decode(),
+        "inches": figure.get_size_inches(),
+        "drawing": figure.axes[0].get_position().height,
+        "file": path.name,
+    }
 
 
-def _listed(run: Results, regions: Regions, term: str) -> list[dict[str, Any]]:
-    """A term's strongest forward peaks, or its strongest features."""
-    if run.space:
-        peaks = run.table("forward/peaks.tsv")
-        peaks = peaks[peaks["term"] == term]
-        return peaks.sort_values("t", key=abs, ascending=False).head(_ROWS).to_dict("records")
-    kinds = regions[term]
-    order = np.argsort(-kinds.get("consensus", next(iter(kinds.values()))).values, kind="stable")
-    return [{"feature": int(feature)} for feature in order[:_ROWS]]
+def _peaks(run: Results, regions: Regions) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """The peaks of each term and kind of map, the strongest first."""
+    if run.space is None:
+        return {}
+    rows = run.table("forward/peaks.tsv").assign(map="forward").to_dict("records")
+    rows += cluster_peaks(run.space, regions).assign(significant=1).to_dict("records")
+    peaks = defaultdict(list)
+    for row in rows:
+        peaks[row["term"], row["map"]].append(row)
+    return peaks
 
 
 def _size(run: Results) -> dict[str, int]:
@@ -135,7 +127,7 @@ def _remarks(table: pd.DataFrame, column: str) -> list[dict[str, Any]]:
     return [
         {
             "study": study,
-            "text": _FOLDERS.sub("", text),
+            "text": wording.without_folders(text),
             "maps": list(rows["condition"] + " (" + rows["subject"] + ")"),
             "count": len(rows),
         }

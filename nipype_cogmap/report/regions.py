@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, label
 
+from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.settings.report import ReportSettings
 
@@ -27,9 +28,10 @@ class Region:
     """Significant and negative, which only the forward test can find."""
 
     @property
-    def established(self) -> np.ndarray:
-        """The part of `top` that is significant."""
-        return self.top & self.significant
+    def order(self) -> np.ndarray:
+        """Every index, the strongest first: the significant by p-value, then all by value."""
+        evidence = self.significant * (0 if self.logp is None else np.nan_to_num(self.logp))
+        return np.lexsort((-self.values, -evidence))
 
     @property
     def rank(self) -> np.ndarray:
@@ -59,10 +61,16 @@ def top_values(values: np.ndarray, percent: float) -> np.ndarray:
     return (values >= np.partition(values, -count)[-count]) & (values > 0)
 
 
+def number_pieces(space: Space, inside: np.ndarray) -> np.ndarray:
+    """Each voxel's cluster, or 0. As in the forward peaks, voxels that share a corner touch."""
+    return label(space.to_volume(inside), np.ones((3, 3, 3)))[0][space.mask]
+
+
 def consensus(forward: Region, reverse: Region) -> Region:
     """Where a term is both recruited and predicted.
 
     Both effects are claimed, so the p-value is the larger of the two, and needs no more correction.
+    A deactivation is no recruitment, and gets a p-value of 1.
     """
     recruited = forward.values > 0
     logp = None

@@ -115,12 +115,12 @@ class Results:
         return dict.fromkeys(self.terms["term"], MUTED) | term_colors(self.analysed)
 
     @cached_property
-    def counts(self) -> pd.DataFrame:
-        """Terms x studies: the number of maps."""
+    def labels(self) -> pd.DataFrame:
+        """Maps x terms, indexed by study and condition: whether the map has the term."""
         labels, maps = Labels.load(self.folder / "corpus/labels.json"), self.table(MAPS)
         maps = maps[labels.annotated(maps)]
-        present = pd.DataFrame(labels.matrix(maps), columns=list(labels.categories))
-        return present.groupby(maps["study"].to_numpy()).sum().T
+        index = pd.MultiIndex.from_frame(maps[["study", "condition"]])
+        return pd.DataFrame(labels.matrix(maps), index, list(labels.categories))
 
     @cached_property
     def primary_scores(self) -> pd.DataFrame:

@@ -11,20 +11,19 @@ from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 from nipype_cogmap.corpus.mask import mni_template
 from nipype_cogmap.report.style import FONT_SIZE, MUTED
 
 # The first and last millimetre shown along x, y and z: the template's brain, and a margin.
-BOX = ((-76, 76), (-110, 78), (-72, 86))
+BOX = ((-78, 78), (-110, 78), (-72, 86))
 WIDTH = BOX[0][1] - BOX[0][0]
-CAPTION = 14  # millimetres of the drawing, under each slice
+CAPTION = 22  # millimetres of the drawing, under each slice
 # The edge of a mask: just under a half, so that a slice between two planes of voxels shows both.
 LEVEL = 0.45
 
 
-@cache
 def template() -> np.ndarray:
     """The ICBM 152 brain that nilearn ships, over `BOX` in 1 mm steps, from 0 to 1."""
     image = mni_template("t1")
@@ -34,10 +33,13 @@ def template() -> np.ndarray:
     return volume[window] / volume.max()
 
 
-def anatomy(intensity: np.ndarray) -> np.ndarray:
-    """Grey levels from 0 to 1: pale, so that colours stand out, and white around the brain."""
-    shade = np.minimum(intensity / 0.15, 1) * np.clip(0.62 - 0.62 * intensity, 0.03, 0.42)
-    return 1 - np.round(shade * 64) / 64  # few levels compress well
+@cache
+def anatomy() -> np.ndarray:
+    """The template's grey levels: pale, so that colours stand out, and fading into white."""
+    intensity = template()
+    edge = np.clip(2 * gaussian_filter(np.float32(intensity > 0), 1) - 1, 0, 1)
+    shade = edge * np.clip(0.62 - 0.62 * intensity, 0.03, 0.42)
+    return (255 - 4 * np.round(shade * 64)).astype(np.uint8)  # few levels compress well
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,11 @@ class Cut:
 
     def draw(self, axes: Axes) -> None:
         """Draw the template, with the sides and the position under it."""
-        plane = template().take(self.position - BOX[self.axis][0], self.axis).T[::-1]
-        self.paint(axes, anatomy(plane), cmap="gray", vmin=0, vmax=1)
+        plane = anatomy().take(self.position - BOX[self.axis][0], self.axis).T[::-1]
+        self.paint(axes, plane, cmap="gray", vmin=0, vmax=255)
         place = f"{'xyz'[self.axis]} = {self.position}".replace("-", "\N{MINUS SIGN}")
         for share, text in ((0.12, "L"), (0.5, place), (0.88, "R")):
-            x, y = self.left + share * WIDTH, self.top + self.height + CAPTION / 2 - 2
+            x, y = self.left + share * WIDTH, self.top + self.height + CAPTION / 2 - 3
             axes.text(x, y, text, ha="center", va="center", color=MUTED, size=FONT_SIZE - 1.5)
 
     def paint(self, axes: Axes, plane: np.ndarray, **style: Any) -> Any:
@@ -93,8 +95,10 @@ def canvas(axes: Axes, width: float, height: float) -> None:
     axes.set_axis_off()
 
 
-def choose_cuts(points: Sequence[np.ndarray], counts: dict[int, int]) -> list[Cut]:
-    """Slices, `counts[axis]` of them, that show some of every set of MNI points."""
+def choose_cuts(
+    points: Sequence[np.ndarray], importance: Sequence[float], counts: dict[int, int]
+) -> list[Cut]:
+    """Slices, `counts[axis]` of them, that show some of every set of MNI points if they can."""
     grids = {1: np.arange(-92, 58), 2: np.arange(-30, 66)}  # further out, little brain is left
     near = 2.5  # mm: how far a point may lie from a slice that shows it
     profiles = {}
@@ -102,7 +106,7 @@ def choose_cuts(points: Sequence[np.ndarray], counts: dict[int, int]) -> list[Cu
         weights = [np.exp(-0.5 * ((p[:, axis, None] - grid) / near) ** 2).sum(0) for p in points]
         profile = np.reshape(weights, (len(points), len(grid)))
         profiles[axis] = profile / np.maximum(profile.max(axis=1, keepdims=True), 1e-3)
-    wanted, cuts = np.ones(len(points)), []
+    wanted, cuts = np.array(importance, float), []
     for axis in sorted(counts, reverse=True):
         grid = grids[axis]
         free = np.ones(len(grid), bool)

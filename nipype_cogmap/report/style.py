@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 # least 24 CIELAB units apart, also under simulated protanopia, deuteranopia and tritanopia.
 PALETTE = (
     "#0072b2", "#d55e00", "#11cc66", "#551133", "#9966ff", "#ffaa00",
-    "#770000", "#99bbff", "#4422aa", "#aa7799", "#aa5555", "#441166",
+    "#aa7799", "#4422aa", "#770000", "#99bbff", "#aa5555", "#441166",
 )  # fmt: skip
 INK, MUTED, FAINT = "#1c2330", "#5d6675", "#e3e6eb"
 PAGE_WIDTH = 7.2  # inches: two columns of a journal
@@ -23,6 +23,7 @@ ROW = 0.17  # inches per line of text
 _LONGEST_NAME = 36  # characters; a longer name would leave no room for the data
 
 _RC = {
+    "figure.dpi": 200,
     "font.size": FONT_SIZE,
     "axes.titlesize": FONT_SIZE + 0.5,
     "axes.titleweight": "bold",
@@ -63,7 +64,7 @@ def term_colors(categories: Mapping[str, str]) -> dict[str, str]:
 
 def plain(name: str) -> str:
     """A user's name as one short line that matplotlib does not read as a formula."""
-    name = " ".join(name.split())
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
     if len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME - 11]}…{name[-10:]}"
     return name.replace("$", r"\$")

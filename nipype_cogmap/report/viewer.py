@@ -8,43 +8,39 @@ import numpy as np
 
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.report.regions import Region, Regions
-from nipype_cogmap.report.slices import BOX, anatomy, template
+from nipype_cogmap.report.slices import BOX, anatomy
 
-# Over this many values, the page would be too large to send; the viewer then skips voxels.
-_MAX_VALUES = 6_000_000
+# More values would make the page too large to send; it then holds only those that it colours.
+_MAX_VALUES = 5_000_000
 
 
 def viewer_data(space: Space, regions: Regions) -> dict[str, Any]:
     """The template, the mask and, in the order of the terms, each map inside the mask."""
-    n_values = space.n_voxels * sum(len(kinds) for kinds in regions.values())
-    step = int(np.ceil((n_values / _MAX_VALUES) ** (1 / 3)))
-    mask = space.mask[::step, ::step, ::step]
-    kept = space.to_volume(np.arange(space.n_voxels))[::step, ::step, ::step][mask]
-    affine = space.affine @ np.diag([step, step, step, 1])
+    complete = space.n_voxels * sum(len(kinds) for kinds in regions.values()) <= _MAX_VALUES
     points = space.coordinates()
     return {
         "box": BOX,
-        "template": _pack((anatomy(template()) * 255).astype(np.uint8)),
-        "mask": {"shape": mask.shape, "data": _pack(mask)},
-        "toVoxel": np.linalg.inv(affine)[:3].tolist(),
+        "template": _pack(anatomy()),
+        "mask": {"shape": space.mask.shape, "data": _pack(space.mask)},
+        "toVoxel": np.linalg.inv(space.affine)[:3].tolist(),
+        "complete": complete,
         "maps": [
-            {kind: _layer(region, kept, points) for kind, region in kinds.items()}
+            {kind: _layer(region, points, complete) for kind, region in kinds.items()}
             for kinds in regions.values()
         ],
     }
 
 
-def _layer(region: Region, kept: np.ndarray, points: np.ndarray) -> dict[str, Any]:
+def _layer(region: Region, points: np.ndarray, complete: bool) -> dict[str, Any]:
     limit = float(np.abs(region.values).max()) or 1.0
-    best = np.where(region.established, region.values + 2 * limit, region.values).argmax()
+    flags = (region.top + 2 * region.significant + 4 * region.opposed).astype(np.uint8)
+    levels = np.round(region.values / limit * 127).astype(np.int8)
     return {
         "limit": limit,
         "tested": region.logp is not None,
-        "peak": points[best].round().tolist(),
-        "values": _pack(np.round(region.values[kept] / limit * 127).astype(np.int8)),
-        "flags": _pack(
-            (region.top + 2 * region.significant + 4 * region.opposed)[kept].astype(np.uint8)
-        ),
+        "peak": points[region.order[0]].round().tolist(),
+        "values": _pack(levels * (complete | (flags > 0))),
+        "flags": _pack(flags),
     }
 
 

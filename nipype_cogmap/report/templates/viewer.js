@@ -99,7 +99,8 @@
     const value = Number(((layer.values[column] / 127) * layer.limit).toPrecision(2));
     const verdict = layer.flags[column] & SIGNIFICANT ? "significant" : layer.tested ? "not significant" : "no valid test";
     const outlined = layer.flags[column] & TOP ? ", inside the atlas outline" : "";
-    return `${STATISTIC[layer.kind]} ≈ ${signed(value)}, ${verdict}${outlined}`;
+    const known = data.complete || layer.flags[column];
+    return `${known ? `${STATISTIC[layer.kind]} ≈ ${signed(value)}, ` : ""}${verdict}${outlined}`;
   }
 
   function move(target) {
@@ -120,6 +121,7 @@
     const color = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
     layer = { ...map, kind: radio.value, values: new Int8Array(values.buffer), flags, color };
     byId("terms").style.setProperty("--term", hex);
+    for (const part of document.querySelectorAll("[data-kind]")) part.hidden = part.dataset.kind !== layer.kind;
     move(target ?? map.peak);
   }
 
@@ -136,8 +138,7 @@
   }
   for (const row of document.querySelectorAll("[data-point]")) {
     const go = () => {
-      radios[0].checked = true;
-      load(JSON.parse(row.dataset.point));
+      move(JSON.parse(row.dataset.point));
       byId("viewer").scrollIntoView({ block: "nearest" });
     };
     row.addEventListener("click", go);
