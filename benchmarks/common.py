@@ -30,7 +30,8 @@ class Measured(NamedTuple):
     peak_mb: float
 
 
-def _private_mb(process: psutil.Process) -> float:
+def private_mb(process: psutil.Process) -> float:
+    """A process's memory, without the files that it maps."""
     try:
         info = process.memory_info()
     except psutil.Error:
@@ -41,13 +42,13 @@ def _private_mb(process: psutil.Process) -> float:
 def measure(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Measured:
     """Call a function once, watching this process and its children."""
     me, done = psutil.Process(), threading.Event()
-    before, peak = _private_mb(me), 0.0
+    before, peak = private_mb(me), 0.0
 
     def watch() -> None:
         nonlocal peak
         while not done.wait(0.05):
-            children = map(_private_mb, me.children(recursive=True))
-            peak = max(peak, _private_mb(me) - before, *children)
+            children = map(private_mb, me.children(recursive=True))
+            peak = max(peak, private_mb(me) - before, *children)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

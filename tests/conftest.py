@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["NIPYPE_NO_ET"] = "1"
+# The tests run side by side, so each keeps to one thread.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
 
