@@ -11,19 +11,21 @@ from nipype_cogmap.corpus.maps_table import read_maps
 from nipype_cogmap.corpus.sources.bids import collect_bids
 from nipype_cogmap.corpus.sources.found import Found, listing
 from nipype_cogmap.corpus.sources.neurovault import collect_neurovault, find_collections
-from nipype_cogmap.corpus.sources.spm import collect_folders
+from nipype_cogmap.corpus.sources.revision import revise
+from nipype_cogmap.corpus.sources.spm_folders import collect_folders
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.ontology.vocabulary import read_ontology
 from nipype_cogmap.spelling import name_key
 from nipype_cogmap.spreadsheet import read_table
-from nipype_cogmap.tables import write_table
+from nipype_cogmap.tables import read_written_table, write_table
 
 _KEYS = ["study", "condition"]
+_RECORD = ".found.tsv"  # the maps as they were found, which shows what the user has changed
 
 
 def draft(folders: Sequence[str | Path], out: str | Path) -> str:
     """Write or extend `maps.tsv` and `annotations.tsv` in `out`, and say what was found."""
-    roots, out = [Path(folder).expanduser() for folder in folders], Path(out).absolute()
+    roots, out = [Path(folder).expanduser() for folder in folders], Path(out).expanduser().resolve()
     maps_file, annotations_file = out / "maps.tsv", out / "annotations.tsv"
     # Read first: a table that cannot be understood must stop the draft, not be replaced.
     old_maps = (
@@ -31,7 +33,7 @@ def draft(folders: Sequence[str | Path], out: str | Path) -> str:
     )
     old = read_table(annotations_file, _KEYS) if annotations_file.exists() else None
     found = _search(roots, out)
-    maps = _update_maps(old_maps, found.maps_table())
+    maps, drafted = _update_maps(old_maps, found.maps_table(), out / _RECORD)
     conditions = maps.drop_duplicates(_KEYS)
     if old is None:
         new = conditions[_KEYS]
@@ -43,8 +45,9 @@ def draft(folders: Sequence[str | Path], out: str | Path) -> str:
         new = conditions.loc[[seen.isdisjoint(pair) for pair in names], _KEYS]
         table = pd.concat([old, new]).fillna("")
     backups = _replace(maps, maps_file) + (_replace(table, annotations_file) if len(new) else [])
+    write_table(drafted, out / _RECORD)
     write_table(found.skipped_table(), out / "skipped.tsv")
-    return "\n".join(_summary(found, out, len(new), backups))
+    return "\n".join(_summary(found, maps, out, len(new), backups))
 
 
 def _search(roots: list[Path], out: Path) -> Found:
@@ -68,17 +71,18 @@ def _keys(table: pd.DataFrame, column: str) -> list[tuple[str, str]]:
     return [(name_key(s), name_key(n)) for s, n in zip(table["study"], names, strict=True)]
 
 
-def _update_maps(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """The maps found, with what was typed about them before, and the other maps listed before."""
-    # These say whose a map is. The other columns that the search fills say what is in the file.
-    typed = [name for name in old if name in ("study", "subject") or name not in new]
-    before = old.drop_duplicates("path").set_index("path")
-    for name in typed:
-        new[name] = new["path"].map(before[name]).fillna(new.get(name, ""))
-    others = old[~old["path"].isin(new["path"])]
-    present = others[[Path(path).exists() for path in others["path"]]] if len(others) else others
-    table = pd.concat([new, present], ignore_index=True).fillna("")
-    return table.loc[:, (table != "").any()]
+def _update_maps(
+    old: pd.DataFrame, found: pd.DataFrame, record: Path
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The new maps table, and the new record of what this search and earlier ones found."""
+    # Without the table, its record would say that every map was deleted on purpose.
+    drafted = read_written_table(record) if len(old) and record.exists() else found[:0]
+    rows = revise(*(table.to_dict("records") for table in (drafted, old, found)))
+    maps = pd.DataFrame(rows, columns=None if rows else list(found), dtype=object).fillna("")
+    # The user did not delete these, so they may come back.
+    lost = drafted["path"].isin(set(old["path"]) - set(maps["path"]))
+    drafted = pd.concat([drafted[~lost], found]).fillna("").drop_duplicates("path", keep="last")
+    return maps.loc[:, (maps != "").any() | maps.empty], drafted
 
 
 def _replace(table: pd.DataFrame, path: Path) -> list[Path]:
@@ -92,11 +96,15 @@ def _replace(table: pd.DataFrame, path: Path) -> list[Path]:
     return backups
 
 
-def _summary(found: Found, out: Path, n_new: int, backups: list[Path]) -> list[str]:
-    lines = [f"Found {len(found.maps)} maps:"]
-    for study, maps in found.maps_table().groupby("study", sort=False):
+def _summary(
+    found: Found, table: pd.DataFrame, out: Path, n_new: int, backups: list[Path]
+) -> list[str]:
+    lines = [f"Found {len(found.maps)} maps. The table lists {len(table)}:"]
+    for study, maps in table.groupby("study", sort=False):
         subjects, conditions = maps["subject"].nunique(), maps["condition"].nunique()
-        lines.append(f"  {study}: {len(maps)} maps, {subjects} subjects, {conditions} conditions")
+        line = f"  {study}: {len(maps)} maps, {subjects} subjects, {conditions} conditions"
+        repeats = maps.duplicated(["subject", "condition"]).any()
+        lines.append(line + " (some subjects have several runs or models)" * bool(repeats))
     if found.problems:
         lines.append(f"{len(found.problems)} models could not be used:{listing(found.problems)}")
     if found.skipped:

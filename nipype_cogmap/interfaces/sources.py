@@ -6,9 +6,9 @@ from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, isdefined, traits
 
-from nipype_cogmap.corpus.sources import bids, neurovault, spm
+from nipype_cogmap.corpus.sources import bids, neurovault, spm, spm_folders
 from nipype_cogmap.corpus.sources.found import Found
-from nipype_cogmap.corpus.sources.spm_images import RESIDUALS, images_in
+from nipype_cogmap.corpus.sources.spm_images import MODEL, RESIDUALS, images_in
 from nipype_cogmap.corpus.sources.spm_maps import KINDS
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.interfaces.base import CogmapInterface, InputSpec, leaves
@@ -78,10 +78,11 @@ class _CollectSPMMapsInputs(_ContrastsSpec):
     lab = InputMultiObject(_name(), desc="the laboratory, for leaving one out in validation")
 
     def files_read(self) -> list[Path]:
-        if not (images := _paths(self.images)):
-            return [path for model in _paths(self.spm_mat_file) for path in images_in(model.parent)]
-        folders = sorted({image.parent for image in images if "beta_" in image.name})
-        return [path for folder in folders for path in sorted(folder.glob(f"*{RESIDUALS}*"))]
+        # Besides the images given, the node looks for ResMS and another model beside them.
+        folders = sorted({image.parent for image in _paths(self.images)})
+        beside = [p for folder in folders for p in sorted(folder.glob(f"*{RESIDUALS}*"))]
+        own = [path for model in _paths(self.spm_mat_file) for path in images_in(model.parent)]
+        return [*beside, *(folder / MODEL for folder in folders), *own]
 
 
 class CollectSPMMaps(_Collector):
@@ -141,8 +142,8 @@ class _CollectSPMFoldersInputs(_StudySpec, _ContrastsSpec):
     )
 
     def _files_found(self) -> list[Path]:
-        models, images = spm.find_spm_files(_paths(self.folders))
-        return [*(folder / spm.MODEL for folder in models), *leaves(list(images.values()))]
+        models, images = spm_folders.find_spm_files(_paths(self.folders))
+        return [*(folder / MODEL for folder in models), *leaves(list(images.values()))]
 
 
 class CollectSPMFolders(_Collector):
@@ -153,7 +154,7 @@ class CollectSPMFolders(_Collector):
     def _collect(self, out: Path) -> Found:
         given = self.inputs
         folders, keep = _paths(given.folders), _items(given.contrasts)
-        found = spm.collect_folders(folders, out, keep, _text(given.study), given.kind)
+        found = spm_folders.collect_folders(folders, out, keep, _text(given.study), given.kind)
         return found.label(lab=_text(given.lab))
 
 

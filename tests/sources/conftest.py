@@ -1,4 +1,7 @@
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -24,6 +27,19 @@ def spm(shared):
 @pytest.fixture(scope="session")
 def studies(spm):
     return [spm / name for name in STUDIES]
+
+
+@pytest.fixture(scope="session")
+def replay(spm):
+    """A command that nipype takes for standalone SPM."""
+    script = Path(__file__).with_name("replay_spm.py")
+    return shlex.join([sys.executable, "-IS", str(script), str(spm)])
+
+
+@pytest.fixture(scope="session")
+def coarse_mask(spm):
+    """A brain mask at 6 mm, on which a whole run takes seconds."""
+    return spm / "localizer/sub-01/mask.nii"
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Drafting the tables, and drafting again over what someone has typed."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,49 @@ def test_typed_terms_and_columns_survive(spm):
         ("lex", "Paris"): 12,
         ("oddball", ""): 12,
     }
+
+
+def test_edits_of_the_maps_table_survive_and_reach_new_subjects(spm, copy, tmp_path):
+    def add(subject):
+        copy(spm / "oddball" / subject, tmp_path / "odd" / subject, "SPM.mat", "spmT*")
+        draft(["odd"], "out")
+        return read_written_table(MAPS)
+
+    add("sub-01")
+    maps = add("sub-02").assign(study="tones", lab="Paris").replace("faces", "portraits")
+    write_table(maps.drop(index=4), MAPS)
+    maps = add("sub-03")
+    assert maps.groupby(["study", "lab", "subject"]).size().to_dict() == {
+        ("tones", "Paris", "sub-01"): 4,
+        ("tones", "Paris", "sub-02"): 3,
+        ("tones", "Paris", "sub-03"): 4,
+    }
+    assert (maps["condition"] == "portraits").sum() == 3
+    assert add("sub-03").equals(maps)
+    MAPS.unlink()
+    assert len(add("sub-03")) == 12
+
+
+def test_the_table_follows_the_files(spm, copy, tmp_path):
+    def redraft():
+        draft(["odd"], "odd/tables")
+        maps = read_written_table("odd/tables/maps.tsv")
+        return [(row.condition, Path(row.path).name[:9]) for row in maps.itertuples()]
+
+    folder = tmp_path / "odd/sub-01"
+    copy(spm / "faces_houses/sub-01", folder, "SPM.mat", "beta*")
+    assert redraft()[:2] == redraft()[:2] == [("faces", "contrast-"), ("houses", "contrast-")]
+    copy(spm / "faces_houses/sub-01", folder, "spmT*")
+    faces = redraft()
+    assert [name for _, name in faces] == [f"spmT_000{number}" for number in "1256"]
+    (folder / "spmT_0001.nii").rename("away")
+    (folder / "beta_0001.nii").unlink()
+    assert redraft() == faces[1:]
+    Path("away").rename(folder / "spmT_0001.nii")
+    assert redraft() == faces
+    shutil.rmtree(folder)
+    copy(spm / "lexique/sub-01", folder, "SPM.mat", "spmT_000[12]*")
+    assert redraft() == [("mots écrits", "spmT_0001"), ("mots entendus", "spmT_0002")]
 
 
 def test_a_condition_annotated_by_its_contrast_gets_no_second_row(spm):

@@ -81,6 +81,32 @@ def test_normalised_images_are_preferred_to_native_ones(spm, copy, run, tmp_path
     assert [Path(path).name for path in maps["path"]] == [f"wcon_000{n}.nii" for n in "1234"]
 
 
+def test_normalised_images_in_another_folder_are_found(spm, copy, run, tmp_path):
+    for subject in ("sub-01", "sub-02"):
+        copy(spm / "oddball" / subject, tmp_path / "sink/1stLevel" / subject, "SPM.mat", "con*")
+    copy(spm / "oddball/sub-01", tmp_path / "sink/old/sub-01", "spmT*")
+
+    def normalise(subject):
+        for path in copy(spm / "oddball" / subject, tmp_path / "sink/ants" / subject, "con*"):
+            path.rename(path.with_stem(f"{path.stem}_trans"))
+
+    normalise("sub-01")
+    with pytest.raises(InputError, match="sub-02 has no normalised images"):
+        run(CollectSPMFolders(folders="sink"))
+    normalise("sub-02")
+    maps, skipped = run(CollectSPMFolders(folders="sink"))
+    assert list(maps["path"].str.endswith("_trans.nii")) == [True] * 8
+    assert "their SPM.mat has images beside it" in set(skipped["reason"])
+
+
+def test_a_subject_s_models_are_runs_but_copies_count_once(spm, copy, run, tmp_path):
+    for name, source in [("pre", "sub-01"), ("pre_backup", "sub-01"), ("post", "sub-02")]:
+        copy(spm / "oddball" / source, tmp_path / "odd/sub-01" / name, "SPM.mat", "con*")
+    maps, skipped = run(CollectSPMFolders(folders="odd"))
+    assert maps["run"].value_counts().to_dict() == {"pre": 4, "post": 4}
+    assert skipped["reason"].str.startswith("the same estimation as").sum() == 1
+
+
 def test_every_bad_folder_is_named_at_once(spm, run):
     with pytest.raises(InputError, match=r"(?s)2 problems.*duplicate_names.*factorial"):
         run(CollectSPMFolders(folders=spm / "variants"))

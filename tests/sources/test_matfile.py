@@ -98,6 +98,39 @@ def test_other_variables_sparse_values_and_small_integers(tmp_path):
     }
 
 
+def test_sparse_weights_in_version_7_3(tmp_path):
+    weights = sparse.csc_array(np.array([[0.0, 1], [2, 0], [-1, 0]]))
+
+    def fill(spm):
+        group = spm.create_group("c")
+        group.attrs.update(MATLAB_class=b"double", MATLAB_sparse=np.uint64(3))
+        group.update(data=weights.data, ir=weights.indices + shift, jc=weights.indptr)
+
+    shift = 0
+    hdf5(tmp_path / "a.mat", fill)
+    (found,) = read_struct(tmp_path / "a.mat", "SPM", {"c": {}})
+    np.testing.assert_array_equal(found["c"], weights.toarray())
+    shift = 10**6
+    hdf5(tmp_path / "a.mat", fill)
+    with pytest.raises(InputError, match="cannot be read"):
+        read_struct(tmp_path / "a.mat", "SPM", {"c": {}})
+
+
+def test_damage_that_still_expands_is_found_by_the_checksum(tmp_path):
+    number = struct.pack("<d", 91.5)
+    packed = zlib.compress(spm_with(b"erdf", matrix(6, (1, 1), element(9, number))), level=0)
+    damaged = packed.replace(number, struct.pack("<d", 19.5))
+    (tmp_path / "a.mat").write_bytes(HEADER + struct.pack("<II", 15, len(packed)) + damaged)
+    with pytest.raises(InputError, match="incorrect data check"):
+        read_struct(tmp_path / "a.mat", "SPM", {"erdf": {}})
+
+
+def test_a_field_cannot_claim_more_than_its_variable(tmp_path):
+    (tmp_path / "a.mat").write_bytes(compressed(spm_with(b"xY", struct.pack("<II", 14, 2**32 - 8))))
+    with pytest.raises(InputError, match="larger than the whole"):
+        read_model(tmp_path / "a.mat")
+
+
 def test_big_endian_text(tmp_path):
     text = matrix(4, (1, 3), element(4, "été".encode("utf-16-be"), ">"), order=">")
     (tmp_path / "a.mat").write_bytes(HEADER[:124] + b"\x01\x00MI" + spm_with(b"name", text, ">"))

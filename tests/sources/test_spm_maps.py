@@ -202,6 +202,22 @@ def test_images_of_another_subject_are_refused(spm, collect, copy, tmp_path, pat
             collect(spm / "oddball/sub-01", images=images)
 
 
+def test_a_folder_named_for_another_subject_is_refused(spm, collect, copy, tmp_path):
+    """Subjects who share a design and a mask can be told apart by nothing else."""
+    source = spm / "oddball/sub-01"
+    assert len(collect(source, images=copy(source, tmp_path / "_subject_id_1", "con*"))[0]) == 4
+    with pytest.raises(InputError, match=r"_subject_id_2 are from another SPM\.mat"):
+        collect(source, images=copy(source, tmp_path / "_subject_id_2", "con*"))
+
+
+def test_a_voxel_that_is_zero_by_chance_is_no_other_mask(spm, collect):
+    image = nib.load(spm / "oddball/sub-01/spmT_0001.nii")
+    values = image.get_fdata()
+    values[tuple(np.argwhere(values)[100])] = 0
+    nib.Nifti1Image(values, image.affine, image.header).to_filename("spmT_0001.nii")
+    assert len(collect(spm / "oddball/sub-01", images="spmT_0001.nii")[0]) == 1
+
+
 def test_residuals_of_another_subject_are_refused(spm, collect, copy, tmp_path):
     (other,) = copy(spm / "oddball/sub-02", tmp_path / "apart", "ResMS.nii")
     with pytest.raises(InputError, match=r"ResMS\.nii is from another SPM\.mat"):
@@ -210,7 +226,7 @@ def test_residuals_of_another_subject_are_refused(spm, collect, copy, tmp_path):
 
 def test_the_header_tells_another_contrast_of_the_same_subject(spm, collect, copy, tmp_path):
     images = copy(spm / "variants/duplicate_names", tmp_path / "apart", "con*")
-    with pytest.raises(InputError, match="its header says 'Contrast 1: faces'"):
+    with pytest.raises(InputError, match="its header says 'Contrast 2: faces'"):
         collect(spm / "faces_houses/sub-01", images=images)
 
 

@@ -11,7 +11,7 @@ from nipype_cogmap.corpus.sources.layout import Place, named_subject, place_fold
 _STATMAP = re.compile(r"(.*_)?contrast-.+_stat-.+_statmap\.nii(\.gz)?")
 _STATS = ("t", "z", "effect")  # the most wanted first: t maps are what SPM's studies give
 _STANDARD_SPACE = re.compile(r"MNI|IXI549")  # IXI549Space is BIDS's name for SPM12's MNI space
-_IDENTITY = {"sub", "contrast", "stat", "space", "res", "desc"}  # the other entities name a run
+_IDENTITY = {"sub", "contrast", "stat", "space", "cohort", "res", "desc"}  # the rest name a run
 
 Entities = dict[str, str]
 

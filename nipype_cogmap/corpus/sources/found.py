@@ -41,6 +41,12 @@ class Found:
             row.update(columns)
         return self
 
+    def label_model(self, name: str) -> Self:
+        """Tell these maps from those of the same subject's other models."""
+        for row in self.maps:
+            row["run"] = "/".join(filter(None, [name, row.get("run")]))
+        return self
+
     def extend(self, other: "Found") -> None:
         """Add what another search found."""
         self.maps += other.maps

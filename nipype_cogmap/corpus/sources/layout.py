@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -55,6 +55,13 @@ def named_subject(folder: Path) -> tuple[int, str] | None:
     return None
 
 
+def name_other_subjects(one: Path, other: Path) -> bool:
+    """Whether two folders name subjects with different numbers. `_subject_id_1` is `sub-01`."""
+    labels = [named[1] for named in map(named_subject, (one, other)) if named]
+    numbers = [tuple(map(int, re.findall(r"\d+", label))) for label in labels]
+    return len({own[0] for own in numbers if len(own) == 1}) > 1
+
+
 def place_folders(roots: Mapping[Path, Path], study: str = "") -> dict[Path, Place]:
     """Name each folder of results, given the root under which it was found.
 
@@ -64,9 +71,12 @@ def place_folders(roots: Mapping[Path, Path], study: str = "") -> dict[Path, Pla
     under: dict[Path, list[Path]] = defaultdict(list)
     for folder, root in roots.items():
         under[root].append(folder)
+    lone = Counter(root.parent for root, folders in under.items() if len(folders) == 1)
     subjects: dict[Path, tuple[int, str]] = {}
     for root, folders in under.items():
         fork = n_shared([folder.parts for folder in folders])
+        if len(folders) == 1 and lone[root.parent] > 1:  # as a shell expands study/*
+            fork = len(root.parts) - 1
         subjects |= {folder: _subject(folder, len(root.parts), fork) for folder in folders}
     homes = {folder: folder.parts[:position] for folder, (position, _) in subjects.items()}
     studies = _study_names({homes[folder]: roots[folder] for folder in roots})

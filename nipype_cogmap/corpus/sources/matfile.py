@@ -18,7 +18,7 @@ import h5py
 import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError, matfile_version
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, issparse
 
 from nipype_cogmap import limits
 from nipype_cogmap.errors import InputError
@@ -52,7 +52,7 @@ def read_struct(path: Path, name: str, fields: Fields) -> list[dict[str, Any]]:
     except InputError:
         raise
     except (
-        *(OSError, EOFError, ValueError, TypeError, LookupError, RuntimeError),
+        *(OSError, EOFError, ValueError, TypeError, LookupError, RuntimeError, AttributeError),
         *(MatReadError, struct.error, zlib.error),
     ) as error:
         raise InputError(
@@ -114,8 +114,15 @@ class _Pruner:
     stream: BinaryIO
     order: str
     budget: _Budget
+    left: int = 8  # of the bytes that the variable declares, which the budget has counted
+
+    def claim(self, size: int) -> None:
+        if not 0 <= size <= self.left:
+            raise ValueError("a part is larger than the whole")
+        self.left -= size
 
     def read(self, size: int) -> bytes:
+        self.claim(size)
         data = self.stream.read(size)
         if len(data) < size:
             raise EOFError("it ends too early")
@@ -137,6 +144,10 @@ class _Pruner:
         return head + body, body[:size]
 
     def skip(self, size: int) -> bytes:
+        if size and self.stream.seekable():
+            self.claim(size - 1)
+            self.stream.seek(size - 1, io.SEEK_CUR)
+            size = 1  # read, in case the file ends before it
         for start in range(0, size, _BLOCK):
             self.read(min(_BLOCK, size - start))
         return struct.pack(f"{self.order}II", _MATRIX, 0)
@@ -181,7 +192,9 @@ def _read_v5(file: BinaryIO, name: str, fields: Fields, budget: _Budget) -> Any:
             pruner.stream = io.BufferedReader(_Inflated(file), _BLOCK)
             size = pruner.tag()[1]
         budget.spend(expanded=size, values=1)
+        pruner.left = size
         if size and (copy := pruner.matrix(size, fields, 1, name)):
+            pruner.stream.read(1)  # reaches zlib's checksum
             # The defaults give whole numbers as uint8, and garble MATLAB's accents.
             found = loadmat(io.BytesIO(header + copy), mat_dtype=True, uint16_codec=codec)
             return _plain(found[name], fields)
@@ -189,9 +202,15 @@ def _read_v5(file: BinaryIO, name: str, fields: Fields, budget: _Budget) -> Any:
     return []
 
 
+def _dense(matrix: Any) -> np.ndarray:
+    matrix = csc_array(matrix)
+    matrix.check_format()  # toarray trusts the indices
+    return matrix.toarray()
+
+
 def _plain(value: Any, fields: Fields) -> Any:
     """One of scipy's arrays, in the form that `read_struct` promises."""
-    value = value.toarray() if issparse(value) else value
+    value = _dense(value) if issparse(value) else value
     if value is None or not value.size:
         return []
     items = value.ravel(order="F")
@@ -207,7 +226,7 @@ def _read_hdf5(node: Any, fields: Fields, budget: _Budget, depth: int) -> Any:
     budget.spend(depth=depth)
     if isinstance(node, h5py.Group):
         if "MATLAB_sparse" in node.attrs:
-            raise ValueError(f"{node.name} is sparse; save it as a full matrix")
+            return _sparse_hdf5(node, budget, depth)
         columns = {
             n: _read_hdf5(node[n], fields[n], budget, depth + 1) for n in fields if n in node
         }
@@ -224,6 +243,19 @@ def _read_hdf5(node: Any, fields: Fields, budget: _Budget, depth: int) -> Any:
         # A file has fewer references to follow than version 5 has values, and each is slower.
         budget.spend(values=10 * size)
         return [_read_hdf5(node.file[ref], fields, budget, depth + 1) for ref in node[()].flat]
+    if node.dtype.kind not in "biuf":
+        raise ValueError(f"{node.name} holds no numbers")
     if node.attrs.get("MATLAB_class") in (b"char", "char"):
         return node[()].astype("<u2").tobytes().decode("utf-16-le", "replace")
     return np.asarray(node[()], float).T
+
+
+def _sparse_hdf5(node: Any, budget: _Budget, depth: int) -> np.ndarray:
+    """MATLAB stores compressed columns, and leaves out `data` and `ir` when all are zero."""
+    values, rows, starts = (
+        np.ravel(_read_hdf5(node[name], {}, budget, depth + 1) if name in node else [])
+        for name in ("data", "ir", "jc")
+    )
+    shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
+    budget.spend(kept=8 * math.prod(shape))
+    return _dense(csc_array((values, rows.astype(int), starts.astype(int)), shape=shape))

@@ -8,12 +8,16 @@ import nibabel as nib
 import numpy as np
 
 from nipype_cogmap.corpus.files import image_files, open_image
+from nipype_cogmap.corpus.sources.layout import name_other_subjects
 from nipype_cogmap.corpus.sources.spm_model import IMAGE_NAME, Model, image_key, read_model
 from nipype_cogmap.errors import InputError
 
-RESIDUALS = "ResMS"
-# As SPM wrote it, or as SPM normalised (w) and smoothed (s) it. A pair counts once, by its .img.
-_RESULT = re.compile(rf"(?P<prefix>s?w)?(?:{IMAGE_NAME})\.(?P<format>nii|img)(\.gz)?")
+MODEL, RESIDUALS = "SPM.mat", "ResMS"
+# As SPM wrote it; as SPM normalised (w) and smoothed (s) it; or as nipype names what ANTs (_trans)
+# and FSL (_warp) normalised. A pair counts once, by its .img.
+_RESULT = re.compile(
+    rf"(?P<prefix>(?:s?w)?)(?:{IMAGE_NAME})(?P<suffix>(?:_trans|_warp)?)\.(?P<format>nii|img)(\.gz)?"
+)
 _ANOTHER_MODEL = "Take spm_mat_file and images from the same subject's model."
 
 
@@ -33,10 +37,19 @@ def final_images(paths: Iterable[Path]) -> list[Path]:
     A `.nii` comes before an `.img`, which an older SPM may have left in the same folder.
     """
     names = {path: match for path in paths if (match := _RESULT.fullmatch(path.name))}
-    prefix = max((match["prefix"] or "" for match in names.values()), key=len, default="")
-    wanted = [path for path, match in names.items() if (match["prefix"] or "") == prefix]
+    last = max(map(_steps, names.values()), default=None)
+    wanted = [path for path, match in names.items() if _steps(match) == last]
     wanted.sort(key=lambda path: names[path]["format"] == "nii")
     return list({(path.parent, image_key(path)): path for path in wanted}.values())
+
+
+def _steps(name: re.Match[str]) -> tuple[int, str]:
+    return len(name["prefix"]), name["suffix"]
+
+
+def is_processed(path: Path) -> bool:
+    """Whether a later step, such as normalisation, added to the name that SPM gave an image."""
+    return path.name.partition(".")[0] != image_key(path)
 
 
 def index_images(model: Model, paths: Iterable[Path]) -> dict[str, Path]:
@@ -51,7 +64,7 @@ def index_images(model: Model, paths: Iterable[Path]) -> dict[str, Path]:
 
 
 def refuse_strangers(model: Model, images: dict[str, Path]) -> None:
-    """Raise if the model lists no such image, or an image lies beside a different model."""
+    """Raise if the model lists no such image, or an image lies in another's folder."""
     for key, path in images.items():
         if not image_files(path)[1].exists():
             raise InputError(
@@ -63,22 +76,23 @@ def refuse_strangers(model: Model, images: dict[str, Path]) -> None:
                 f"{model.path} lists no {key}, so {path} is from another SPM.mat, or a later one. "
                 f"{_ANOTHER_MODEL}"
             )
-    # Subjects can share a design and a mask; their covariances still differ, through the noise.
     for folder in {path.parent for path in images.values()} - {model.path.parent}:
-        if (folder / "SPM.mat").is_file():
-            other = read_model(folder / "SPM.mat").covariance
-            if other.shape != model.covariance.shape or not np.allclose(other, model.covariance):
-                raise InputError(
-                    f"The images in {folder} are from another SPM.mat than {model.path}. "
-                    f"{_ANOTHER_MODEL}"
-                )
+        if (folder / MODEL).is_file():
+            strange = read_model(folder / MODEL).fit != model.fit
+        else:
+            strange = name_other_subjects(folder, model.path.parent)
+        if strange:
+            raise InputError(
+                f"The images in {folder} are from another SPM.mat than {model.path}. "
+                f"{_ANOTHER_MODEL}"
+            )
 
 
 def check_image(model: Model, path: Path, *, voxels: bool) -> None:
     """Raise unless the header, and if asked the voxels with data, are as the model recorded."""
     image = open_image(path)
-    if path.name.partition(".")[0] != image_key(path):
-        return  # normalised or smoothed since, with a grid and a header of its own
+    if is_processed(path):
+        return  # it has a grid and a header of its own
     # The header keeps 80 bytes, in an encoding that depends on the machine.
     written, recorded = (
         re.sub(r"[^A-Za-z0-9.]", "", text)
@@ -93,12 +107,18 @@ def check_image(model: Model, path: Path, *, voxels: bool) -> None:
         fault = "its voxels with data are not that model's mask"
     else:
         return
-    raise InputError(f"{path} is from another SPM.mat than {model.path}: {fault}. {_ANOTHER_MODEL}")
+    raise InputError(
+        f"{path} is from another SPM.mat than {model.path}: {fault}. {_ANOTHER_MODEL} If it was "
+        f"resampled or masked since, name it w{path.name}."
+    )
 
 
 def _fills_mask(model: Model, volume: np.ndarray) -> bool:
     filled = np.isfinite(volume) & (volume != 0)
-    return filled.sum() == model.voxels.shape[1] and bool(filled[tuple(model.voxels)].all())
+    inside = volume[tuple(model.voxels)]
+    # A value can be zero by chance, in about one voxel at most.
+    complete = np.isfinite(inside).all() and np.count_nonzero(inside == 0) <= 1
+    return bool(complete and filled.sum() == np.count_nonzero(inside))
 
 
 def combine_betas(
@@ -119,7 +139,8 @@ def combine_betas(
         variance = next(image.volumes([0])).astype(float) * (weights @ model.covariance @ weights)
         maps["t"] = maps["effect"] / np.sqrt(np.where(variance > 0, variance, np.nan))
     stem.parent.mkdir(parents=True, exist_ok=True)
-    paths = {stat: stem.with_name(f"{stem.name}_stat-{stat}_statmap.nii.gz") for stat in maps}
+    # Not `_statmap`, which a search for BIDS derivatives would find again.
+    paths = {stat: stem.with_name(f"{stem.name}_stat-{stat}.nii.gz") for stat in maps}
     for stat, values in maps.items():
         nib.Nifti1Image(values.astype(np.float32), grid.affine).to_filename(paths[stat])
     return paths

@@ -1,6 +1,7 @@
 """One map per condition from one first-level model."""
 
 import hashlib
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,21 +20,20 @@ from nipype_cogmap.corpus.sources.spm_images import (
     RESIDUALS,
     check_image,
     combine_betas,
-    final_images,
-    images_in,
     index_images,
     refuse_strangers,
 )
 from nipype_cogmap.corpus.sources.spm_model import Model, image_key
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.naming import term_label
-from nipype_cogmap.problems import Problems
 from nipype_cogmap.spelling import name_key, nearest
 
+_LOG = logging.getLogger("nipype_cogmap")
 KINDS = {"any": "", "t": "spmT_", "con": "con_", "beta": "beta_"}
 """The kinds of image to use, and how their names start."""
 
 _USE_BETAS = "use the betas (EstimateModel's beta_images and residual_image)"
+_COMPUTED = "from_betas"
 _LABEL_LENGTH = 40  # at four bytes a letter, it still fits a file name
 
 
@@ -65,9 +65,9 @@ class MapCollector:
         refuse_strangers(model, images)
         return self._collect(model, images, thorough=True)
 
-    def from_folder(self, model: Model, elsewhere: Sequence[Path] = (), kind: str = "any") -> Found:
-        """From the images beside the model, and those that a DataSink put `elsewhere`."""
-        found = index_images(model, final_images([*images_in(model.path.parent), *elsewhere]))
+    def from_folder(self, model: Model, paths: Sequence[Path], kind: str = "any") -> Found:
+        """From images that were found. Those that the model does not list are left over."""
+        found = index_images(model, paths)
         images = {
             key: path
             for key, path in found.items()
@@ -81,17 +81,23 @@ class MapCollector:
                 "nipype deletes the outputs that are not connected: connect spmT_images, "
                 "con_images or beta_images to `images`, or save them with the SPM.mat."
             )
-        return self._collect(model, images, thorough=bool(elsewhere))
+        apart = any(path.parent != model.path.parent for path in images.values())
+        return self._collect(model, images, thorough=apart)
 
-    def unknown_names(self) -> Problems:
-        """The names in `keep` that no model so far has given to a T contrast."""
+    def finish(self, found: Found) -> Found:
+        """Add what only all the models together show."""
         known = set(map(name_key, self._t_contrasts))
-        return Problems(
-            f"No T contrast is named {name!r}, so it cannot be kept. The nearest names are: "
-            f"{nearest(name, self._t_contrasts) or 'none'}."
-            for name in self.keep
-            if name_key(name) not in known
-        )
+        if not found.problems:
+            found.problems.extend(
+                f"No T contrast is named {name!r}, so it cannot be kept. The nearest names are: "
+                f"{nearest(name, self._t_contrasts) or 'none'}."
+                for name in self.keep
+                if name_key(name) not in known
+            )
+        effects = (Path(row["path"]) for row in found.maps if row["stat"] == "effect")
+        if any(path.is_relative_to(self.out / _COMPUTED) for path in effects):
+            _LOG.info("Betas without ResMS give effect maps. Connect residual_image to get t maps.")
+        return found
 
     def _collect(self, model: Model, images: dict[str, Path], thorough: bool) -> Found:
         self._t_contrasts |= {
@@ -187,7 +193,7 @@ class _Maker:
             for text in (str(self.model.path), condition)
         )
         label = term_label(condition)[:_LABEL_LENGTH]
-        return self.out / "from_betas" / model / f"contrast-{label}_desc-{name}"
+        return self.out / _COMPUTED / model / f"contrast-{label}_desc-{name}"
 
     def _row(self, condition: str, contrast: str, stat: str, path: Path) -> dict[str, str]:
         row = {"condition": condition, "contrast": contrast, "path": str(path), "stat": stat}

@@ -15,7 +15,7 @@ _FIELDS: Fields = {
     "Sess": {"U": {"name": {}}, "Fc": {"i": {}}, "col": {}},
     "xBF": {"name": {}, "order": {}},
     "xX": {"erdf": {}, "Bcov": {}, "xKXs": {"v": {}, "rk": {}}},
-    "xVol": {"DIM": {}, "XYZ": {}},
+    "xVol": {"DIM": {}, "XYZ": {}, "FWHM": {}},
     "xCon": {"name": {}, "STAT": {}, "c": {}, "Vcon": _IMAGE, "Vspm": _IMAGE},
     "Vbeta": _IMAGE,
     "VResMS": _IMAGE,
@@ -26,6 +26,10 @@ IMAGE_NAME = r"(?:beta|con|ess|spmT|spmF)_\d{4,}|ResMS"
 
 class NotFirstLevelError(InputError):
     """The model is sound, but it is not one subject's."""
+
+
+class NotEstimatedError(InputError):
+    """The model is only a design."""
 
 
 def image_key(path: str | Path) -> str:
@@ -67,6 +71,9 @@ class Model:
     descriptions: dict[str, str]  # what SPM wrote in each image's header
     shape: tuple[int, ...]
     voxels: np.ndarray  # 3 x the voxels that were analysed; both are empty if not recorded
+    # Subjects can share a design and a mask, but not the smoothness of their residuals. Copies
+    # of one estimation have the same `fit`, whatever contrasts were added since.
+    fit: tuple[int, bytes]
 
 
 def read_model(path: Path) -> Model:
@@ -75,10 +82,11 @@ def read_model(path: Path) -> Model:
         raise InputError(f"{path} does not exist. Give the SPM.mat of a first-level model.")
     spm = _first(read_struct(path, "SPM", _FIELDS))
     try:
-        return _interpret(path, spm)
+        with np.errstate(invalid="raise", over="raise"):
+            return _interpret(path, spm)
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise InputError(
             f"{path} is not laid out as SPM writes it ({type(error).__name__}: {error}). "
             "Estimate the model again, or list its maps in a maps table."
@@ -114,7 +122,7 @@ def _interpret(path: Path, spm: dict[str, Any]) -> Model:
         )
     design = _first(spm.get("xX"))
     if not len(design.get("Bcov", [])) or not spm.get("Vbeta"):
-        raise InputError(
+        raise NotEstimatedError(
             f"{path} is a design that was never estimated (or only by Bayesian estimation). Run "
             "classical estimation, and connect spm_mat_file from EstimateContrast or "
             "EstimateModel, not from Level1Design."
@@ -149,6 +157,7 @@ def _interpret(path: Path, spm: dict[str, Any]) -> Model:
         descriptions={_key([one]): _text(one.get("descrip", "")) for one in images},
         shape=shape,
         voxels=voxels,
+        fit=(n_columns, np.append(volume.get("FWHM", []), design["Bcov"].trace()).tobytes()),
     )
 
 
