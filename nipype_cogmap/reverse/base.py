@@ -60,9 +60,9 @@ class TermDecoder(ClassifierMixin, BaseEstimator):
         y : array-like of shape (n_maps, n_terms) or (n_maps,)
             Zeros and ones per term, or one class per map.
         groups, conditions, subjects : array-like of shape (n_maps,), optional
-            Each map's study, and its condition and subject within the study. By default a map is
-            a study and a subject of its own, and the maps of a study that share their terms are
-            one condition.
+            Each map's study, its condition within the study, and its person, under the same name in
+            every study. By default a map is a study and a person of its own, and the maps of a
+            study that share their terms are one condition.
         """
         X, y = validate_data(
             self, X, y, dtype=np.float32, ensure_all_finite="allow-nan", multi_output=True

@@ -22,7 +22,7 @@ class Task:
     conditions: np.ndarray
     """Each map's condition, numbered from 0 across studies."""
     subjects: np.ndarray
-    """Each map's subject, numbered from 0 across studies."""
+    """Each map's person, numbered from 0. A person may take part in several studies."""
 
     @classmethod
     def build(
@@ -42,7 +42,7 @@ class Task:
         category = _numbered(np.zeros(Y.shape[1]) if categories is None else categories)
         study = np.arange(len(Y)) if studies is None else _numbered(studies)
         condition = _nested(study, Y if conditions is None else _numbered(conditions))
-        subject = _nested(study, np.arange(len(Y)) if subjects is None else _numbered(subjects))
+        subject = np.arange(len(Y)) if subjects is None else _numbered(subjects)
         used = Y @ (category[:, None] == category) if negatives == "category" else np.ones_like(Y)
         return cls(Y, used, category, study, condition, subject)
 
