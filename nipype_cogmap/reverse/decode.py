@@ -13,7 +13,7 @@ from nipype_cogmap.corpus.images import MapLoader, open_image
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.reverse.decision import predicted
 from nipype_cogmap.reverse.model import Model
-from nipype_cogmap.reverse.novelty import flag_maps, is_blank
+from nipype_cogmap.reverse.novelty import is_blank
 from nipype_cogmap.reverse.parcels import parcel_means
 from nipype_cogmap.settings.decision import DecisionSettings
 
@@ -82,7 +82,8 @@ def _score(model: Model, maps: Sequence[_Map]) -> pd.DataFrame:
     X, predictor = parcel_means(np.stack(values), model.parcels), model.predictors[model.method]
     scores = predictor.scores(X)
     scores[is_blank(X)] = np.nan
-    flags = flag_maps(X, model.familiar_axes, model.familiar_floor)
+    coverage = 1 - np.isnan(values).mean(axis=1)
+    flags = model.familiar.flags(X, coverage, predictor.any_unit)
     per_map = {
         "map": names,
         "volume": volumes,

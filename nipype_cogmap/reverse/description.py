@@ -10,8 +10,7 @@ _VAROQUAUX = (
 )
 _LOGISTIC = "L2 logistic regression, with C chosen on 10 stratified shuffle splits"
 _METHODS = {
-    "kernel": "a ridge regression on each standardised map, on its absolute values and on its "
-    "Gaussian similarity to averages of the training conditions",
+    "kernel": "a ridge regression on each standardised map and on the roots of its absolute values",
     "ridge": "a linear ridge regression on each standardised map",
     "stacked": "two levels of linear ridge regressions, of which the first opposes each term to "
     "the rest and to each sibling (after Varoquaux et al. 2018)",
@@ -30,9 +29,11 @@ def describe_model(model: Model, settings: DecoderSettings) -> tuple[str, list[s
             f"Voxels were averaged into {model.parcels.max() + 1:,} parcels by spatially "
             "constrained Ward clustering."
         )
+    landmarks = len(model.predictors[model.method].arrays.get("landmarks", ()))
+    kernel = f", and on its Gaussian similarity to the means of {landmarks} training conditions"
     sentences.append(
         f"Each term was decoded against {_NEGATIVES[settings.negatives]} "
-        f"by {_METHODS[model.method]}."
+        f"by {_METHODS[model.method]}{kernel if landmarks else ''}."
     )
     if model.method != model.atlas_method:
         sentences.append(
@@ -48,7 +49,8 @@ def describe_model(model: Model, settings: DecoderSettings) -> tuple[str, list[s
     if others := [name for name in model.predictors if name not in selecting]:
         sentences.append(
             f"No features were selected for {' or '.join(others)}: the ANOVA maps are descriptive. "
-            "Conditions were weighted alike, part of each study's mean was removed in training, "
+            "Conditions were weighted alike, features by the share of their variance that lay "
+            "between a study's conditions, part of each study's mean was removed in training, "
             "and probabilities and thresholds were set by leaving out training studies in turn."
         )
     references = [PAPER] * bool(selecting) + [_VAROQUAUX] * ("stacked" in model.predictors)

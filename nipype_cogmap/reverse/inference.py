@@ -12,10 +12,10 @@ from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.reverse import novelty, subspace
 from nipype_cogmap.reverse.description import describe_model
 from nipype_cogmap.reverse.export import as_predictor
-from nipype_cogmap.reverse.kernel import MIN_SUBJECTS
 from nipype_cogmap.reverse.methods import fit_methods, number_people
 from nipype_cogmap.reverse.model import MODEL, Model
 from nipype_cogmap.reverse.parcels import canonical_order, parcel_means, voxel_weights
+from nipype_cogmap.reverse.privacy import MIN_PEOPLE
 from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.settings.reverse import DecoderSettings
 from nipype_cogmap.tables import write_table
@@ -56,7 +56,6 @@ def run_reverse(
 
     rows = np.arange(len(data.maps))
     fitted = fit_methods(sorted({method, atlas_method}), data, rows, parcels, settings)
-    axes, floor = _fit_novelty(data, parcels)
     model = Model(
         terms=dict(zip(table["term"][decoded], table["category"][decoded], strict=True)),
         method=method,
@@ -64,8 +63,7 @@ def run_reverse(
         predictors={name: as_predictor(one).select(decoded) for name, one in fitted.items()},
         space=data.space,
         parcels=parcels,
-        familiar_axes=axes,
-        familiar_floor=floor,
+        familiar=_fit_familiar(data, parcels),
     )
     atlas = model.predictors[atlas_method].arrays
     _write_weights(model, voxel_weights(atlas["map"], parcels), folder)
@@ -87,16 +85,15 @@ def saved_methods(methods: tuple[str, ...]) -> tuple[str, str]:
     return linear if primary == "knn" else primary, linear
 
 
-def _fit_novelty(data: Dataset, parcels: np.ndarray | None) -> tuple[np.ndarray, float]:
-    """The main axes of half the studies, and half the least that they explain of the others."""
+def _fit_familiar(data: Dataset, parcels: np.ndarray | None) -> novelty.Familiar:
+    """The main axes of half the studies, with bounds from the others."""
     rows = canonical_order(data.maps, np.arange(len(data.maps)))
-    rows = rows[subspace.sample_rows(len(rows))]
+    rows = rows[subspace.evenly(len(rows), subspace.SAMPLE)]
     X, half = parcel_means(data.X, parcels, rows), data.studies[rows] % 2 == 0
     people = len(np.unique(number_people(data.maps)[rows[half]]))
-    count = min(_FAMILIAR_AXES, people // MIN_SUBJECTS, X.shape[1] // 10)
+    count = min(_FAMILIAR_AXES, people // MIN_PEOPLE, X.shape[1] // 10)
     _, axes = subspace.leading_axes(novelty.directions(X[half]), count)
-    explained = novelty.familiarity(X[~half], axes)
-    return axes, float(np.quantile(explained, 0.01) / 2) if len(explained) else 0.0
+    return novelty.Familiar.around(axes, X, ~half)
 
 
 def _write_weights(model: Model, weights: np.ndarray, folder: Path) -> None:

@@ -12,13 +12,13 @@ from nipype_cogmap.reverse.calibration import calibrate
 from nipype_cogmap.reverse.predictor import VIEWS, Predictor
 from nipype_cogmap.reverse.ridge import StudyRidge, condition_sides
 from nipype_cogmap.reverse.task import Task
-from nipype_cogmap.reverse.views import linear_views
 
 Named = dict[str, np.ndarray]
 
 # Alone, the linear view has the length that the kernel decoder's three views have together.
-_LINEAR_GAIN = 0.55
-_SECOND_PENALTY = 1.0
+_LINEAR_LENGTH = 0.55
+# The second level has a handful of conditions per weight, and mostly fits their noise if left free.
+_SECOND_PENALTY = 10.0
 
 
 class ViewDecoder(TermDecoder):
@@ -101,14 +101,10 @@ class RidgeDecoder(ViewDecoder):
         return self.predictor_.arrays["intercept"] - self.coef_ @ self.predictor_.arrays["mean"]
 
     def _learn_views(self, X: np.ndarray, task: Task) -> tuple[Named, Named]:
-        arrays = subspace.fit_scale(X)
-
-        def view(maps: np.ndarray) -> np.ndarray:
-            return linear_views(maps, arrays)["map"]
-
-        means = subspace.average_view(view, X, subspace.averaging(task.conditions))
-        _, axes = subspace.noise_axes(view(X[subspace.sample_rows(len(X))]), means, task.conditions)
-        return arrays, {"map": subspace.span(means, axes) * (_LINEAR_GAIN / X.shape[1] ** 0.5)}
+        maps = subspace.Training(X, task)
+        (means,) = maps.condition_means(maps.centred)
+        basis = maps.basis(maps.centred(maps.sample), means, maps.gain(means))
+        return maps.scale, {"map": basis * _LINEAR_LENGTH}
 
 
 class StackedDecoder(RidgeDecoder):

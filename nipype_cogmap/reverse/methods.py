@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
 from nipype_cogmap.corpus.dataset import Dataset
 from nipype_cogmap.reverse.base import TermDecoder
@@ -40,17 +39,8 @@ def fit_methods(
     """Fit each method on the parcel means of `rows`, with a column for each of `data.terms`."""
     rows = canonical_order(data.maps, rows)
     X = parcel_means(data.X, parcels, rows)
-    known = {
-        "groups": data.studies[rows],
-        "conditions": data.conditions[rows],
-        "subjects": data.maps["subject"].to_numpy()[rows],
-        "people": number_people(data.maps)[rows],
-    }
-    decoders = {name: make_decoder(name, settings, data.categories) for name in names}
-    for decoder in decoders.values():
-        taken = {key: value for key, value in known.items() if has_fit_parameter(decoder, key)}
-        decoder.fit(X, data.Y[rows], **taken)
-    return decoders
+    known = data.Y[rows], data.studies[rows], data.conditions[rows], number_people(data.maps)[rows]
+    return {name: make_decoder(name, settings, data.categories).fit(X, *known) for name in names}
 
 
 def number_people(maps: pd.DataFrame) -> np.ndarray:

@@ -10,13 +10,22 @@ import numpy as np
 
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.errors import InputError
-from nipype_cogmap.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_TERMS, MB
+from nipype_cogmap.limits import (
+    MAX_MODEL_BYTES,
+    MAX_MODEL_HEADER_BYTES,
+    MAX_TERMS,
+    MAX_VOLUME_VOXELS,
+    MB,
+)
+from nipype_cogmap.reverse.novelty import Familiar
 from nipype_cogmap.reverse.predictor import SHAPES, Predictor
 from nipype_cogmap.settings.decision import DecisionSettings
 from nipype_cogmap.tables import read_written_table
 
 FORMAT, VERSION = "nipype-cogmap model", 1
 MODEL = Path("reverse", "model.npz")
+# Over ten times the landmarks of any fitted model. Each takes memory for every map that is decoded.
+_MAX_ROWS = 5_000
 _RELIABILITY = ["auc", "above_chance"]
 
 
@@ -34,8 +43,7 @@ class Model:
     """Those one or two methods, by name."""
     space: Space | None
     parcels: np.ndarray | None
-    familiar_axes: np.ndarray
-    familiar_floor: float
+    familiar: Familiar
     rule: str = "tuned"
     reliability: dict[str, dict[str, float]] = field(default_factory=dict)
     """The leave-one-study-out `auc` and `above_chance` of the terms that have them."""
@@ -43,7 +51,7 @@ class Model:
     @property
     def n_features(self) -> int:
         """The number of voxels, or features, of a map."""
-        return self.familiar_axes.shape[1] if self.parcels is None else len(self.parcels)
+        return self.familiar.axes.shape[1] if self.parcels is None else len(self.parcels)
 
     def save(self, path: Path) -> Path:
         """Write the file, creating the folder."""
@@ -54,11 +62,12 @@ class Model:
             "method": self.method,
             "atlas_method": self.atlas_method,
             "kinds": {name: predictor.kind for name, predictor in self.predictors.items()},
-            "familiar_floor": self.familiar_floor,
+            "familiar_floor": self.familiar.floor,
+            "familiar_spreads": self.familiar.spreads,
             "rule": self.rule,
             "reliability": self.reliability,
         }
-        arrays: dict[str, Any] = {"header": json.dumps(header), "familiar_axes": self.familiar_axes}
+        arrays: dict[str, Any] = {"header": json.dumps(header), "familiar_axes": self.familiar.axes}
         if self.space is not None:
             arrays |= {"mask": self.space.mask, "affine": self.space.affine}
         if self.parcels is not None:
@@ -95,6 +104,7 @@ class Model:
                 f"has model format {header['version']}, and this nipype-cogmap reads up to "
                 f"{VERSION}. Upgrade nipype-cogmap."
             )
+        low, high = header["familiar_spreads"]
         return cls(
             terms={term: str(category) for term, category in header["terms"].items()},
             method=header["method"],
@@ -105,8 +115,9 @@ class Model:
             },
             space=Space(arrays["mask"], arrays["affine"]) if "mask" in arrays else None,
             parcels=arrays.get("parcels"),
-            familiar_axes=arrays["familiar_axes"],
-            familiar_floor=float(header["familiar_floor"]),
+            familiar=Familiar(
+                arrays["familiar_axes"], float(header["familiar_floor"]), (float(low), float(high))
+            ),
             rule=DecisionSettings(rule=header["rule"]).rule,
             reliability={
                 term: {key: float(values[key]) for key in _RELIABILITY}
@@ -119,10 +130,12 @@ class Model:
         _require({self.method, self.atlas_method} <= set(self.predictors), "the methods")
         _require(0 < len(self.terms) <= MAX_TERMS, "the terms")
         sizes = {"t": len(self.terms)}
-        _check_array("familiar_axes", self.familiar_axes, "kf", sizes)
+        _check_array("familiar_axes", self.familiar.axes, "kf", sizes)
         for predictor in self.predictors.values():
             for name, dimensions in SHAPES[predictor.kind].items():
                 _check_array(name, predictor.arrays[name], dimensions, sizes)
+        _require(sizes["f"] > 0, "the features")
+        _require(max(sizes.get(name, 0) for name in "kal") <= _MAX_ROWS, "the axes or landmarks")
         if self.parcels is not None:
             numbered = np.array_equal(np.unique(self.parcels), np.arange(sizes["f"]))
             _require(
@@ -133,6 +146,7 @@ class Model:
             _require(
                 mask.dtype == bool and mask.ndim == 3 and mask.sum() == self.n_features, "mask"
             )
+            _require(mask.size <= MAX_VOLUME_VOXELS, "mask")
             _check_array("affine", affine, "xx", {"x": 4})
             _require(np.linalg.det(affine) != 0, "affine")
         return self
@@ -151,8 +165,11 @@ def _check_array(name: str, values: np.ndarray, dimensions: str, sizes: dict[str
 
 
 def _check_size(path: str | Path) -> None:
-    """Refuse by the sizes that the archive declares: zipfile never reads past them."""
+    """Refuse by the sizes that the archive declares."""
     with zipfile.ZipFile(path) as archive:
+        # With these two methods zipfile expands no more than is declared. With the others it does.
+        methods = {member.compress_type for member in archive.infolist()}
+        _require(methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}, "the compression")
         for what, size, limit in [
             ("arrays", sum(member.file_size for member in archive.infolist()), MAX_MODEL_BYTES),
             ("header", archive.getinfo("header.npy").file_size, MAX_MODEL_HEADER_BYTES),

@@ -1,5 +1,8 @@
 """Tell a map that is unlike those of the training set."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from nipype_cogmap.corpus.scaling import standardize_maps
@@ -7,30 +10,54 @@ from nipype_cogmap.reverse.views import unit
 
 # With less data than this, a score rests mostly on the training mean.
 _MIN_COVERAGE = 0.5
+# A map is flagged when it is this many times beyond the first or last percentile of training maps.
+_MARGIN = 2
 
 
-def familiarity(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """The share of each map's variance that lies along the main axes of the training maps."""
+@dataclass(frozen=True, eq=False)
+class Familiar:
+    """What the training maps look like."""
+
+    axes: np.ndarray
+    """Their main axes of variation, as rows."""
+    floor: float
+    """The least share of a map's variance that is expected along those axes."""
+    spreads: tuple[float, float]
+    """The least and the most that a map's standard deviation is expected to be."""
+
+    @classmethod
+    def around(cls, axes: np.ndarray, X: np.ndarray, unseen: np.ndarray) -> Self:
+        """Set the bounds from maps, of which those `unseen` had no part in the axes."""
+        blank = is_blank(X)
+        explained, spreads = _explained(X[unseen & ~blank], axes), np.nanstd(X[~blank], axis=1)
+        floor = np.quantile(explained, 0.01) if len(explained) else 0
+        low, high = np.quantile(spreads, [0.01, 0.99]) if len(spreads) else (0, 0)
+        return cls(axes, float(floor / _MARGIN), (float(low / _MARGIN), float(high * _MARGIN)))
+
+    def flags(self, X: np.ndarray, coverage: np.ndarray, any_unit: bool) -> np.ndarray:
+        """Per map, why its scores should not be trusted, or nothing."""
+        blank = is_blank(X)
+        spread = np.nanstd(np.where(blank[:, None], 0, X), axis=1)
+        faults = {
+            "is empty or constant, and has no score.": blank,
+            "covers under half of what the decoder was trained on.": coverage < _MIN_COVERAGE,
+            "is unlike the training maps. Check its space, or the order of its features.": (
+                _explained(X, self.axes) < self.floor
+            ),
+            "is not on the scale of the training maps, which this decoder needs. Check its unit.": (
+                (spread != spread.clip(*self.spreads)) & (not any_unit)
+            ),
+        }
+        return np.select(list(faults.values()), list(faults), "")
+
+
+def _explained(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return np.square(directions(X) @ axes.T).sum(axis=1)
 
 
 def directions(X: np.ndarray) -> np.ndarray:
     """Centred rows of length 1, with 0 in the gaps."""
     return unit(np.nan_to_num(standardize_maps(X)))
-
-
-def flag_maps(X: np.ndarray, axes: np.ndarray, floor: float) -> np.ndarray:
-    """Per map, why its scores should not be trusted, or nothing."""
-    coverage = 1 - np.isnan(X).mean(axis=1)
-    return np.select(
-        [is_blank(X), coverage < _MIN_COVERAGE, familiarity(X, axes) < floor],
-        [
-            "is empty or constant, and has no score.",
-            "covers under half of what the decoder was trained on.",
-            "is unlike the training maps. Check its space, or the order of its features.",
-        ],
-        "",
-    )
 
 
 def is_blank(X: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ SHAPES = {
     "linear": _PER_TERM | _SCALE | {"map": "tf"},
     "kernel": _PER_TERM
     | _SCALE
-    | {"mean_magnitude": "f", "axes": "af", "damping": "a", "landmarks": "lf"}
+    | {"gain": "f", "mean_magnitude": "f", "axes": "af", "damping": "a", "landmarks": "lf"}
     | {"pattern": "tf", "similarity": "tl", "magnitude": "tf"},
 }
 
@@ -46,6 +46,11 @@ class Predictor:
 
     kind: str
     arrays: Arrays
+
+    @property
+    def any_unit(self) -> bool:
+        """Whether it standardises each map, so that the map's unit does not matter."""
+        return "variance" in self.arrays
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Maps x terms. In float64, so that rounding does not depend on the batch."""

@@ -12,59 +12,126 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.reverse.privacy import view_weights
+from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.reverse.views import deviations, standardize, unit
 
 # Enough maps for a mean, a variance and the leading axes, whatever the size of the corpus.
-_SAMPLE = 3_000
+SAMPLE = 3_000
 # Three times the paper's conditions. Beyond that, their leading axes stand for them.
 MAX_MEANS = 384
 # Axes of variation within conditions that the weights may use to cancel noise.
 _NOISE_AXES = 64
 # The scale of maps with gaps and the means per feature are estimated from each other, in turn.
-_SCALE_ROUNDS = 4
+_ROUGH_ROUNDS, _ROUGH_SAMPLE = 3, 500
+# A feature's gain is drawn to the average gain with the weight of this many conditions.
+_GAIN_PRIOR = 10
 
 
-def sample_rows(n: int) -> np.ndarray:
-    """Row numbers, evenly spread."""
-    return np.linspace(0, n - 1, min(n, _SAMPLE)).round().astype(int)
+class Training:
+    """The training maps, as the views learn from them. Each condition counts once.
+
+    Attributes
+    ----------
+    scale : dict
+        The `mean` and `variance` of each feature over standardised maps.
+    sample : ndarray
+        Standardised maps, evenly spread over the corpus.
+    publishable : bool
+        Whether the means of the conditions may be stored in a model file.
+    """
+
+    def __init__(self, X: np.ndarray, task: Task) -> None:
+        weights, self.publishable = view_weights(task)
+        kept = np.flatnonzero(weights)
+        _, first, conditions = np.unique(
+            task.conditions[kept], return_index=True, return_inverse=True
+        )
+        self._X, self._studies = X, task.studies[kept[first]]
+        self._averaging = sparse.csc_array(
+            (weights[kept], (conditions, kept)), shape=(len(first), len(X))
+        )
+        chosen = evenly(len(kept), SAMPLE)
+        self._conditions, self._weights = conditions[chosen], weights[kept[chosen]]
+        self._repeated = np.bincount(conditions)[self._conditions] > 1
+        self._fit_scale(X[kept[chosen]])
+
+    def _fit_scale(self, X: np.ndarray) -> None:
+        mean, variance = np.zeros(X.shape[1], np.float32), np.ones(X.shape[1], np.float32)
+        gaps, few = np.isnan(X).any(), evenly(len(X), _ROUGH_SAMPLE)
+        for rows in [few] * (_ROUGH_ROUNDS if gaps else 0) + [slice(None)]:
+            Z, weights = standardize(X[rows], mean, variance), self._weights[rows]
+            mean = _observed_mean(Z, weights)
+            variance = _observed_mean(np.square(Z - mean), weights)
+            mean -= mean.mean()
+            power = np.mean(variance + mean**2) or 1
+            mean, variance = mean / power**0.5, variance / power
+        self.scale, self.sample = {"mean": mean, "variance": variance}, Z
+
+    def mean(self, view: np.ndarray) -> np.ndarray:
+        """The mean of each column of a view of `sample` where it has data, else 0."""
+        return _observed_mean(view, self._weights)
+
+    def condition_means(self, *views: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
+        """Conditions x features, for each view of the standardised maps."""
+        totals = np.zeros((len(views), len(self._studies), self._X.shape[1]), np.float32)
+        for rows in blocks(*self._X.shape):
+            Z = standardize(self._X[rows], **self.scale)
+            for total, view in zip(totals, views, strict=True):
+                total += self._averaging[:, rows] @ view(Z)
+        return list(totals)
+
+    def centred(self, Z: np.ndarray) -> np.ndarray:
+        """The view of standardised maps that linear weights apply to."""
+        return deviations(Z, self.scale["mean"])
+
+    def gain(self, means: np.ndarray) -> np.ndarray:
+        """Each feature's weight: the share of its variance that lies between a study's conditions.
+
+        It needs no label, so it serves all terms, and flatters none on held-out studies. The
+        weighted maps keep their total variance.
+        """
+        studies = np.unique(self._studies, return_inverse=True)[1]
+        between = np.square(means - (averaging(studies) @ means)[studies]).mean(axis=0)
+        total = self.mean(np.square(self.centred(self.sample)))
+        share = np.minimum(between / np.maximum(total, 1e-12), 1)
+        gain = share * int(len(means) - studies.max() - 1) + share.mean() * _GAIN_PRIOR
+        power = gain**2 @ total
+        return gain * np.sqrt(total.sum() / power) if power > 0 else np.ones_like(gain)
+
+    def noise_axes(self, view: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `leading_axes` of a view of `sample` around the means of the conditions.
+
+        Each map counts alike, so that no axis is that of a single outlying map.
+        """
+        residuals = view[self._repeated] - means[self._conditions[self._repeated]]
+        return leading_axes(unit(residuals), _NOISE_AXES)
+
+    def basis(self, view: np.ndarray, means: np.ndarray, gain: np.ndarray) -> np.ndarray:
+        """Features x directions that the weights of a view combine."""
+        axes = self.noise_axes(view * gain, means * gain)[1]
+        return span(means * gain, axes) * (gain / len(gain) ** 0.5)[:, None]
 
 
-def observed_mean(values: np.ndarray) -> np.ndarray:
-    """The mean of each column where it has data, else 0."""
-    seen = ~np.isnan(values)
-    total = np.where(seen, values, 0).sum(axis=0)
-    return total / np.maximum(seen.sum(axis=0, dtype=values.dtype), 1)
-
-
-def fit_scale(X: np.ndarray) -> dict[str, np.ndarray]:
-    """The `mean` and `variance` of each feature over standardised maps."""
-    X = X[sample_rows(len(X))]
-    mean, variance = np.zeros(X.shape[1], np.float32), np.ones(X.shape[1], np.float32)
-    for _ in range(_SCALE_ROUNDS if np.isnan(X).any() else 1):
-        Z = standardize(X, mean, variance)
-        mean = observed_mean(Z)
-        variance = observed_mean(np.square(deviations(Z, mean), where=~np.isnan(Z), out=Z))
-        mean -= mean.mean()
-        power = np.mean(variance + mean**2) or 1
-        mean, variance = mean / power**0.5, variance / power
-    return {"mean": mean, "variance": variance}
-
-
-def averaging(groups: np.ndarray, weights: np.ndarray | None = None) -> sparse.csc_array:
-    """The groups x rows matrix that takes the mean of each group. Groups are numbered from 0."""
-    weights = np.ones(len(groups)) if weights is None else weights
-    share = (weights / np.bincount(groups, weights)[groups]).astype(np.float32)
-    return sparse.csc_array((share, (groups, np.arange(len(groups)))))
-
-
-def average_view(
-    view: Callable[[np.ndarray], np.ndarray], X: np.ndarray, matrix: sparse.csc_array
-) -> np.ndarray:
-    """`matrix @ view(X)`, a block of maps at a time."""
-    total = np.zeros((matrix.shape[0], view(X[:1]).shape[1]), np.float32)
-    for rows in blocks(*X.shape):
-        total += matrix[:, rows] @ view(X[rows])
+def _observed_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total = weights @ values
+    gaps = np.isnan(total)
+    total /= weights.sum()
+    partial = values[:, gaps]
+    seen = ~np.isnan(partial)
+    total[gaps] = weights @ np.where(seen, partial, 0) / np.maximum(weights @ seen, 1e-12)
     return total
+
+
+def evenly(n: int, count: int) -> np.ndarray:
+    """At most `count` numbers below `n`, evenly spread."""
+    return np.linspace(0, n - 1, min(n, count)).round().astype(int)
+
+
+def averaging(groups: np.ndarray) -> sparse.csc_array:
+    """The groups x rows matrix that takes the mean of each group. Groups are numbered from 0."""
+    share = (1 / np.bincount(groups)[groups]).astype(np.float32)
+    return sparse.csc_array((share, (groups, np.arange(len(groups)))))
 
 
 def leading_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,18 +142,6 @@ def leading_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     _, values, axes = randomized_svd(rows, count, n_iter=2, random_state=0)
     kept = values > 1e-4 * values[0]
     return values[kept], axes[kept]
-
-
-def noise_axes(
-    sample: np.ndarray, means: np.ndarray, conditions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `leading_axes` of the sampled maps around the means of their conditions.
-
-    Each map counts alike, so that no axis is that of a single outlying map.
-    """
-    own = conditions[sample_rows(len(conditions))]
-    repeated = np.bincount(conditions)[own] > 1
-    return leading_axes(unit(sample[repeated] - means[own[repeated]]), _NOISE_AXES)
 
 
 def inverse_root(gram: np.ndarray) -> np.ndarray:

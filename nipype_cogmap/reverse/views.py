@@ -12,7 +12,7 @@ from nipype_cogmap.corpus.scaling import standardize_maps
 
 Arrays = Mapping[str, np.ndarray]
 
-# Similarity falls to 1 / e at a correlation of one half. Rates from 1 to 6 decode alike.
+# Similarity falls to 1 / e at a correlation of one half. Rates from 1 to 4 decode alike.
 _KERNEL_RATE = 2.0
 
 
@@ -55,17 +55,23 @@ def similarity(patterns: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.exp(_KERNEL_RATE * (patterns @ landmarks.T - 1))
 
 
+def magnitude(Z: np.ndarray) -> np.ndarray:
+    """How far each feature responds, up or down. The root keeps a few peaks from deciding."""
+    return np.sqrt(np.abs(Z))
+
+
 def linear_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
     """The standardised map."""
     return {"map": deviations(standardize(X, arrays["mean"], arrays["variance"]), arrays["mean"])}
 
 
 def kernel_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
-    """The map's pattern, its similarity to each landmark, and its unsigned values."""
+    """The map's pattern, its similarity to each landmark, and its magnitudes."""
     Z = standardize(X, arrays["mean"], arrays["variance"])
-    patterns = pattern(deviations(Z, arrays["mean"]), arrays["axes"], arrays["damping"])
+    weighted = deviations(Z, arrays["mean"]) * arrays["gain"]
+    patterns = pattern(weighted, arrays["axes"], arrays["damping"])
     return {
         "pattern": patterns,
         "similarity": similarity(patterns, arrays["landmarks"]),
-        "magnitude": deviations(np.abs(Z), arrays["mean_magnitude"]),
+        "magnitude": deviations(magnitude(Z), arrays["mean_magnitude"]),
     }
