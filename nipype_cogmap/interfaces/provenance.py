@@ -17,6 +17,9 @@ from prov import model
 
 from nipype_cogmap.interfaces.base import OUT
 
+# Longer lists are counted: they would be most of the document, and `record.json` names the files.
+_MOST_LISTED = 50
+
 
 def _ancestry(folders: Iterable[Path]) -> dict[Path, tuple[Any, set[Path]]]:
     """The node in each folder, its sources, and so on up, also through the user's own nodes."""
@@ -33,6 +36,8 @@ def _ancestry(folders: Iterable[Path]) -> dict[Path, tuple[Any, set[Path]]]:
 
 def _unread(value: Any) -> Any:
     """Paths as URIs, which nipype does not open. The run's own record holds the checksums."""
+    if isinstance(value, list | tuple) and len(value) > _MOST_LISTED:
+        return f"{len(value)} items"
     if isinstance(value, list | tuple):
         return [_unread(item) for item in value]
     return Path(value).as_uri() if isinstance(value, str) and value.startswith("/") else value
