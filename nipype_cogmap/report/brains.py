@@ -18,7 +18,6 @@ from nipype_cogmap.report.outlines import Outline, draw_outlines, pen, tag
 from nipype_cogmap.report.regions import KINDS, Regions, find_regions
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.report.slices import CAPTION, WIDTH, Cut, canvas, choose_cuts
-from nipype_cogmap.report.wording import count
 from nipype_cogmap.settings.report import ReportSettings
 
 COVERAGE = "corpus/desc-coverage_probseg.nii.gz"
@@ -62,7 +61,7 @@ def draw_atlas(
     shown = [outline for outlines in panels.values() for outline in outlines]
     cuts = choose_cuts(
         [points[outline.main] for outline in shown],
-        [1 if outline.firm.any() else 0.2 for outline in shown],
+        [1 if outline.firm.any() else 0.05 for outline in shown],
         {1: 2, 2: 4 if len(regions) > 4 or len(panels) == 1 else 2},
     )
     cuts, bottom = _arrange(cuts, 6 if len(panels) == 1 else 2)
@@ -82,11 +81,11 @@ def draw_atlas(
     step = _WIDTH / len(panels)
     margin = (step - max(cut.left for cut in cuts) - WIDTH) / 2
     for place, (kind, outlines) in enumerate(panels.items()):
-        _heading(axes, place * step + margin, step - 2 * margin, kind, outlines)
         moved = [replace(cut, left=cut.left + place * step + margin) for cut in cuts]
         for cut in moved:
             cut.draw(axes)
-        draw_outlines(axes, space, moved, outlines)
+        status = _status(outlines, draw_outlines(axes, space, moved, outlines))
+        _heading(axes, place * step + margin, step - 2 * margin, _TITLES[kind], status)
     for i, term in enumerate(regions):
         x, y = 22 + entry * (i % columns), _LINE * (i // columns + 0.7)
         tag(legend, x, y, i + 1, colors[term], size=10)
@@ -112,14 +111,19 @@ def _arrange(cuts: list[Cut], columns: int) -> tuple[list[Cut], float]:
     return placed, bottom
 
 
-def _heading(axes: Axes, left: float, width: float, kind: str, outlines: list[Outline]) -> None:
+def _status(outlines: list[Outline], shown: int) -> str:
     tested = sum(outline.tested for outline in outlines)
     found = sum(outline.firm.any() for outline in outlines)
-    status = (
-        f"significant for {found} of {count(tested, 'tested term')}" if tested else "no valid test"
-    )
+    if not tested:
+        return "no valid test"
+    if shown < found:
+        return f"significant: {found} of {tested}, {found - shown} off these slices"
+    return f"significant: {found} of {tested} tested"
+
+
+def _heading(axes: Axes, left: float, width: float, title: str, status: str) -> None:
     centre = left + width / 2
-    axes.text(centre, 15, _TITLES[kind], ha="center", va="center", weight="bold")
+    axes.text(centre, 15, title, ha="center", va="center", weight="bold")
     axes.text(centre, 36, status, ha="center", va="center", color=style.MUTED)
     axes.plot([left + 5, left + width - 5], [52, 52], color=style.FAINT, linewidth=0.8)
 
@@ -132,8 +136,8 @@ def plot_coverage(folder: str | Path) -> Figure:
         raise InputError(f"{folder} has no {COVERAGE}. Only a run on images writes it.")
     image = nib.load(results.folder / COVERAGE)
     coverage, mask = image.get_fdata(dtype=np.float32), results.space.mask.astype(np.float32)
-    cuts = [Cut(2, z, i * WIDTH) for i, z in enumerate((-44, -24, -4, 18, 40, 62))]
-    width, height = len(cuts) * WIDTH, cuts[0].height + CAPTION
+    cuts = [Cut(2, z, i * (WIDTH + 6)) for i, z in enumerate((-44, -24, -4, 18, 40, 62))]
+    width, height = cuts[-1].left + WIDTH, cuts[0].height + CAPTION
     inches = style.PAGE_WIDTH * height / width
     figure = Figure(figsize=(style.PAGE_WIDTH, inches + 0.5))
     axes = style.add_axes(figure, 0, 0, style.PAGE_WIDTH, inches)
@@ -141,7 +145,7 @@ def plot_coverage(folder: str | Path) -> Figure:
     for cut in cuts:
         cut.draw(axes)
         plane = np.ma.masked_less_equal(cut.sample(coverage, image.affine, order=0), 0)
-        painted = cut.paint(axes, plane, cmap="viridis", vmin=0, vmax=1, alpha=0.75)
+        painted = cut.paint(axes, plane, cmap="YlOrRd_r", vmin=0, vmax=1, alpha=0.8)
         edge = cut.sample(mask, results.space.affine)
         cut.outline(axes, edge, fill=False, edgecolor=style.INK, linewidth=0.4)
     bar = style.add_axes(figure, 3.4, inches + 0.12, 2, 0.1)

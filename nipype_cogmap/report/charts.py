@@ -69,10 +69,12 @@ def _scores(results: Results, metrics: tuple[str, ...]) -> Figure:
         left = rows.width + counts + gap + i * (width + gap)
         axes = style.add_axes(figure, left, top, width, height)
         _frame(axes, rows, _METRICS[metric], _SCHEMES[scheme])
-        for j, method in enumerate(methods):
-            own = scores[(scores["scheme"] == scheme) & (scores["method"] == method)]
-            y = own["term"].map(rows.y) + 0.8 * ((j + 0.5) / len(methods) - 0.5)
-            _marks(axes, own, metric, y, _MARKERS[j % len(_MARKERS)], results.colors)
+        panel = scores[scores["scheme"] == scheme]
+        places = panel["method"].map(methods.index)
+        y = panel["term"].map(rows.y) + 0.8 * ((places + 0.5) / len(methods) - 0.5)
+        for marker, own in panel.groupby(places.map(lambda j: _MARKERS[j % len(_MARKERS)])):
+            _marks(axes, own, metric, y[own.index], marker, results.colors)
+        _gaps(axes, panel[metric].isna(), y)
 
     def key(label: str, marker: str, face: str = style.MUTED) -> Line2D:
         return Line2D([], [], ls="", marker=marker, ms=4, color=style.MUTED, mfc=face, label=label)
@@ -130,5 +132,10 @@ def _marks(
     axes.scatter(chance, y, s=16, marker="|", color=style.INK, linewidths=0.7, zorder=2)
     faces = np.where(scores["above_chance"] == 1, edges, "white")
     axes.scatter(value, y, s=14, marker=marker, c=faces, edgecolors=edges, linewidths=0.8, zorder=3)
-    for row in y[value.isna()]:
-        axes.text(0.02, row, "n/a", va="center_baseline", size=5, color=style.MUTED)
+
+
+def _gaps(axes: Axes, missing: pd.Series, y: pd.Series) -> None:
+    """Write n/a for each missing score, or once if all the methods of a row lack it."""
+    everywhere = missing.groupby(y.round()).transform("all")
+    for row in y.mask(everywhere, y.round())[missing].unique():
+        axes.text(0.02, row, "n/a", va="center_baseline", size=5.5, color=style.MUTED)

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from nipype_cogmap.report.results import Results
-from nipype_cogmap.report.wording import number
+from nipype_cogmap.report.wording import count, number
 
 # Two terms this correlated share two thirds of their variance.
 _CLOSE = 0.8
 # The customary point at which collinearity is a concern.
 _INFLATED = 5
+_ALIKE = (
+    " The study thus shapes a map more than its terms do, and only a score on held-out studies "
+    "shows that a term was learnt."
+)
 _NAMED = 12  # terms or pairs in one sentence
 
 
@@ -45,7 +49,7 @@ def _distances(results: Results) -> str:
     if not {"same study", "same label"} <= means.keys():
         return ""
     study, label = means["same study"], means["same label"]
-    verdict = " A decoder could thus learn studies in place of terms." if study < label else ""
+    verdict = _ALIKE if study < label else ""
     return (
         f"Maps of two conditions of one study lie {study:.2f} apart on average, and maps with the "
         f"same terms from two studies {label:.2f}.{verdict}"
@@ -67,6 +71,11 @@ def term_confounds(results: Results) -> list[str]:
         else f"No two terms have a correlation over conditions beyond ±{_CLOSE}."
     ]
     forward = results.table("forward/terms.tsv")
+    if tied := [row["term"] for row in forward.to_dict("records") if row.get("dropped")]:
+        sentences.append(
+            f"Other terms determine {count(len(tied), 'term')} exactly. The forward test of each "
+            "is then a contrast between terms, which the † under Findings spells out."
+        )
     inflated = forward[forward["vif"] >= _INFLATED].sort_values("vif", ascending=False)
     if len(inflated):
         named = (f"{row.term} ({row.vif:.0f})" for row in inflated.itertuples())

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from nipype_cogmap.report.regions import KINDS, Region, Regions
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.report.wording import count
@@ -32,7 +34,7 @@ _NO_TERM = Finding(
 )
 _MEANINGS = {
     "forward": "are more active in tasks with the term",
-    "reverse": "weigh in a decoder of the term",
+    "reverse": "help to predict the term",
     "consensus": "are both recruited by the term and predictive of it",
 }
 
@@ -65,7 +67,9 @@ def _mapping(results: Results, regions: Regions, kind: str) -> Finding:
     )
     tied = [term for term in tested if results.row("forward/terms.tsv", term).get("dropped")]
     if kind == "forward" and tied:
-        detail += f" For {len(tied)} (†), the test is a contrast with other terms."
+        detail += (
+            f" For the {count(len(tied), 'term')} marked †, it is a contrast with other terms."
+        )
     if untested := len(results.analysed) - len(tested):
         detail += f" {count(untested, 'other term')} could not be tested."
     return Finding(f"{kind.capitalize()}: {n_found} of {count(len(tested), 'term')}", detail)
@@ -80,19 +84,21 @@ def _decoding(results: Results) -> Finding:
         if results.table("validation/scores.tsv").empty:
             why = results.json("validation/methods.json").get("text", why)
         return Finding("Decoding was not evaluated", why)
+    unscored = len(results.terms) - len(scored)
+    rest = f" {count(unscored, 'other term')} could not be scored." if unscored else ""
     above = scored[scored["above_chance"] == 1].sort_values("auc", ascending=False)
     if above.empty:
         return Finding(
             "No term is decoded above chance",
             f"{count(len(scored), 'term')} could be scored on studies that the decoder had not "
-            f"seen. The AUC is {_span(scored['auc'])}, which a meaningless term could also reach.",
+            f"seen. The AUC is {_span(scored['auc'])}, which a meaningless term could also reach."
+            + rest,
         )
     return Finding(
         f"{len(above)} of {count(len(scored), 'term')} can be decoded in a new study",
         f"On studies that the decoder had not seen, the AUC is {_span(above['auc'])}, where 1 is "
         f"perfect and 0.5 is guessing. A term passes if it beats {100 * (1 - results.alpha):g}% of "
-        "meaningless terms spread over conditions and studies in the same way, so one in "
-        f"{1 / results.alpha:.0f} may pass by luck.",
+        f"meaningless terms that are spread over conditions and studies as it is.{rest}",
         list(above["term"]),
     )
 
@@ -117,11 +123,19 @@ def term_summaries(results: Results, regions: Regions) -> list[dict[str, Any]]:
                 "regions": kinds,
                 "positive": {k: _positive(region) for k, region in kinds.items()},
                 "status": {k: _status(results, term, k, kinds.get(k)) for k in attempted(results)},
+                "features": () if results.space or not kinds else _strongest(kinds),
                 "siblings": results.row("forward/ontology/terms.tsv", term),
                 "forward": results.row("forward/terms.tsv", term),
             }
         )
     return summaries
+
+
+def _strongest(kinds: dict[str, Region]) -> np.ndarray:
+    """Features in the order of the last kind of map, those that pass most tests first."""
+    order = list(kinds.values())[-1].order
+    passed = np.sum([region.significant for region in kinds.values()], axis=0)
+    return order[np.argsort(-passed[order], kind="stable")]
 
 
 def _positive(region: Region) -> int | None:

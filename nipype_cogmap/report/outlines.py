@@ -53,10 +53,10 @@ def pen(color: str, significant: bool) -> dict[str, Any]:
 
 def draw_outlines(
     axes: Axes, space: Space, cuts: Sequence[Cut], outlines: Sequence[Outline]
-) -> None:
-    """Draw every outline on every slice, and tag the thickest part of each."""
+) -> int:
+    """Draw and tag the outlines, and count those whose significant part is on a slice."""
     clutter = {cut: np.zeros((cut.height + 1, WIDTH + 1)) for cut in cuts}
-    anchors = []
+    anchors, shown = [], 0
     for outline in sorted(outlines, key=lambda one: -one.firm.sum()):  # small ones on top
         spots = []
         for firm, part in enumerate((outline.loose, outline.firm)):
@@ -70,12 +70,15 @@ def draw_outlines(
                     row, column = np.unravel_index(depth.argmax(), depth.shape)
                     spots.append(((firm, depth.max()), cut, np.array([row, column])))
         if spots:
-            anchors.append((outline, *max(spots, key=lambda spot: spot[0])[1:]))
+            (firm, _), cut, anchor = max(spots, key=lambda spot: spot[0])
+            anchors.append((outline, cut, anchor))
+            shown += firm
     for outline, cut, anchor in anchors:
         (y0, y1), (x0, x1) = np.array([anchor, _claim(clutter[cut], anchor)]).T
         x, y = cut.left + np.array([x0, x1]), cut.top + np.array([y0, y1])
         axes.plot(x, y, color=style.INK, linewidth=0.4, zorder=4)
         tag(axes, x[1], y[1], outline.number, outline.color)
+    return shown
 
 
 def _claim(clutter: np.ndarray, anchor: np.ndarray) -> np.ndarray:

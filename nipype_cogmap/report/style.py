@@ -14,7 +14,7 @@ from matplotlib.textpath import text_to_path
 # least 24 CIELAB units apart, also under simulated protanopia, deuteranopia and tritanopia.
 PALETTE = (
     "#0072b2", "#d55e00", "#11cc66", "#551133", "#9966ff", "#ffaa00",
-    "#aa7799", "#4422aa", "#770000", "#99bbff", "#aa5555", "#441166",
+    "#334400", "#0000ee", "#440077", "#eeaaff", "#996655", "#99ccbb",
 )  # fmt: skip
 INK, MUTED, FAINT = "#1c2330", "#5d6675", "#e3e6eb"
 PAGE_WIDTH = 7.2  # inches: two columns of a journal

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import nibabel as nib
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.ontology.labels import Labels
+from nipype_cogmap.simulate import simulate_dataset, simulate_study_files
 from nipype_cogmap.tables import write_table
+from nipype_cogmap.workflows import init_cogmap_wf
 
 SCRIPT = "</script><script>window.ran = 1</script>"
 # On the left, a term that is significant both ways; on the right, one that is not.
@@ -46,7 +49,10 @@ def plant(tmp_path_factory):
             terms.assign(n_maps=2, n_conditions=2, n_studies=2), folder / "corpus/terms.tsv"
         )
         Labels(dict.fromkeys(CENTRES, CATEGORY), conditions).save(folder / "corpus/labels.json")
-        write_table(terms.assign(tested=1, compared=SCRIPT), folder / "forward/terms.tsv")
+        write_table(terms.assign(tested=1, vif=1, compared=SCRIPT), folder / "forward/terms.tsv")
+        write_table(terms.assign(decoded=1, atlas_method="ridge"), folder / "reverse/terms.tsv")
+        tested = terms.assign(tested=1, n_significant=[1, 0], guarantee="Little.")
+        write_table(tested, folder / "reverse/significance.tsv")
         (folder / "forward/model.json").write_text(
             json.dumps({"ValidPValues": valid, "Alpha": 0.05})
         )
@@ -64,3 +70,31 @@ def plant(tmp_path_factory):
 
     write.centres, write.category = CENTRES, CATEGORY
     return write
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """The output folder of a real run: on `images`, on `features` as in the paper, or `alone`."""
+    size = {"n_studies": 4, "n_maps": 64, "n_conditions": 24, "voxel_size": 12, "effect": 2.0}
+
+    @cache
+    def run(name):
+        folder = tmp_path_factory.mktemp("private folder")
+        maps, terms = simulate_study_files(folder, ".nii", **size)
+        table = pd.read_csv(maps, sep="\t", keep_default_na=False).drop(columns="lab")
+        if name == "images":
+            options = {"mask": folder / "mask.nii.gz", "drop_bad_maps": True}
+            (folder / table["path"][0]).write_text("cut short")
+        else:
+            kept = table["study"].eq(table["study"][0]) | (name != "alone")
+            np.save(folder / "features.npy", simulate_dataset(**size).X[kept, -60:])
+            table, options = table[kept].drop(columns="path"), {"features": folder / "features.npy"}
+            options |= {"preset": "paper", "methods": "naive_bayes,knn"}
+            labels = pd.read_csv(terms, sep="\t", keep_default_na=False)
+            write_table(labels[labels["study"].isin(table["study"])], terms)
+        write_table(table, maps)
+        workflow = init_cogmap_wf(maps, terms, folder / "out", n_permutations=99, **options)
+        workflow.run("Linear")
+        return folder / "out"
+
+    return run

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nilearn.image import smooth_img
+from nilearn.reporting import get_clusters_table
 
 from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.report.atlas import category_labels, write_atlas
@@ -57,10 +58,32 @@ def test_the_consensus_has_the_larger_p_value(plant):
     assert 0 < (firm == 1).sum() < (p[0] <= 0.05).sum()
 
 
+def test_significant_voxels_outside_the_outline_are_kept(plant):
+    _, read = atlas(plant(), ReportSettings(atlas_percent=0.1))
+    top = read("atlas/category-bIdBold_desc-forward_dseg.nii.gz") == 1
+    firm = read("atlas/category-bIdBold_desc-forwardSignificant_dseg.nii.gz") == 1
+    p = 10 ** -read("forward/" + statmap_name("$x^$", "logp", "fwe"))
+    assert np.array_equal(firm, p <= 0.05)
+    assert firm.sum() > top.sum() > 0
+
+
+@pytest.mark.parametrize("axes", ["LAS", "PIR"])
+def test_reverse_peaks_agree_with_nilearn(plant, axes):
+    folder, term = plant(axes), "$x^$"
+    atlas(folder)
+    peaks = pd.read_csv(folder / "atlas/peaks.tsv", sep="\t")
+    assert peaks[["term", "map"]].to_numpy().tolist() == [[term, "reverse"], [term, "consensus"]]
+    image = folder / "reverse" / statmap_name(term, "logp", "fwe")
+    expected = get_clusters_table(image, -np.log10(0.05)).iloc[0]
+    assert list(peaks.loc[0, ["x", "y", "z"]]) == list(expected[["X", "Y", "Z"]]) == [-42, -12, 48]
+    assert peaks["cluster_mm3"][0] == pytest.approx(expected["Cluster Size (mm3)"], abs=1)
+    assert peaks["p_fwe"][0] == pytest.approx(10 ** -expected["Peak Stat"], rel=1e-4)
+
+
 def test_a_significant_deactivation_is_no_consensus():
-    everywhere, logp = np.ones(2, bool), np.full(2, 5.0)
-    forward = Region(np.array([9.0, -9.0]), np.array([True, False]), logp, everywhere)
-    both = consensus(forward, Region(np.ones(2), everywhere, logp, everywhere))
+    everywhere, first, logp = np.ones(2, bool), np.array([True, False]), np.full(2, 5.0)
+    forward = Region(np.array([9.0, -9.0]), first, logp, first, ~first)
+    both = consensus(forward, Region(np.ones(2), everywhere, logp, everywhere, ~everywhere))
     assert list(both.significant) == [True, False]
     assert list(both.logp) == [5, 0]
 

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ from matplotlib.patches import PathPatch
 from nilearn.datasets import load_mni152_template
 
 from nipype_cogmap.errors import InputError
+from nipype_cogmap.naming import statmap_name
+from nipype_cogmap.report import brains
 from nipype_cogmap.report.decoded import plot_decoded
 from nipype_cogmap.report.figures import plot_atlas
 from nipype_cogmap.report.results import Results
@@ -39,6 +43,21 @@ def test_left_is_marked_left_and_only_significance_is_filled(plant, axes):
     assert min(letters, key=lambda text: text.get_position()[0]).get_text() == "L"
 
 
+def test_a_significant_region_that_no_slice_shows_is_counted(plant):
+    folder = plant()
+    space = Results(folder).space
+    corner = np.abs(space.coordinates() - (0, -102, 12)).sum(axis=1).argmin()
+    logp = 3.0 * (np.arange(space.n_voxels) == corner)
+    space.write(logp, folder / "reverse" / statmap_name("$x^$", "logp", "fwe"))
+    with mock.patch.object(brains, "choose_cuts", return_value=[Cut(2, 48)]):
+        texts = [text.get_text() for text in plot_atlas(folder, plant.category).axes[0].texts]
+    assert [text for text in texts if text.startswith("significant")] == [
+        "significant: 1 of 2 tested",
+        "significant: 1 of 2, 1 off these slices",
+        "significant: 0 of 2 tested",
+    ]
+
+
 def test_invalid_forward_p_values_fill_only_the_reverse_panel(plant):
     folder = plant(valid=False)
     figure = plot_atlas(folder, plant.category)
@@ -63,9 +82,10 @@ def test_an_unknown_category_is_refused_with_the_known_ones(plant):
 
 @pytest.fixture
 def decoded(plant):
+    trust = {"reliability": [0.55, 0.8], "above_chance": [0, 1]}
     return pd.DataFrame(
         {"map": 0, "volume": 0, "term": list(plant.centres), "category": plant.category}
-    ).assign(score=[-1, 2], probability=[0.2, 0.9], predicted=[0, 1], reliability=0.8, flag="")
+    ).assign(score=[-1, 2], probability=[0.2, 0.9], predicted=[0, 1], flag="", **trust)
 
 
 def test_decoded_terms_are_ranked_in_the_colours_of_the_report(plant, decoded):
@@ -86,6 +106,15 @@ def test_the_decoded_volume_is_drawn_on_its_own_side(plant, decoded, tmp_path):
         overlay = max(axes.images[1::2], key=lambda image: image.get_array().filled(0).max())
         column = overlay.get_array().filled(0).max(axis=0).argmax()
         assert side(axes, overlay.get_extent()[0] + column) == expected
+
+
+def test_the_plot_says_when_not_to_trust_the_decoder(decoded):
+    figure = plot_decoded(decoded.assign(flag="is unlike the training maps: $x^$"))
+    FigureCanvasAgg(figure).draw()
+    assert "Warning: this map is unlike" in figure.texts[1].get_text()
+    assert {"0.55, not above chance", "0.80"} <= {text.get_text() for text in figure.axes[0].texts}
+    with pytest.raises(InputError, match="it is blank"):
+        plot_decoded(decoded.assign(probability=np.nan, flag="is blank"))
 
 
 def test_a_table_of_several_maps_needs_the_name_of_one(decoded):

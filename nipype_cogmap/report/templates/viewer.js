@@ -6,7 +6,7 @@
   const data = JSON.parse(byId("viewer-data").textContent);
   const { box, toVoxel } = data;
   const TOP = 1, POSITIVE = 2, OPPOSED = 4, SIGNIFICANT = POSITIVE | OPPOSED;
-  const ZOOM = 4, NEGATIVE = [40, 46, 58];
+  const ZOOM = 4, INK = [28, 35, 48, 255], WHITE = [255, 255, 255, 255], CLEAR = [0, 0, 0, 0];
   const STATISTIC = { forward: "t", reverse: "weight", consensus: "lower percentile of the two maps" };
 
   async function unpack(text) {
@@ -18,7 +18,7 @@
   const [grey, mask] = await Promise.all([unpack(data.template), unpack(data.mask.data)]);
   let inside = 0;
   const columns = Int32Array.from(mask, (kept) => (kept ? inside++ : -1));
-  const select = byId("term"), radios = [...document.querySelectorAll("#kind input")];
+  const select = byId("term"), whole = byId("whole"), radios = [...document.querySelectorAll("#kind input")];
   const views = [...byId("viewer").children].map((node, axis) => ({
     axis,
     across: axis === 0 ? 1 : 0,
@@ -48,15 +48,20 @@
     return [level, level, level, 255];
   }
 
-  function overlayAt(p) {
-    const column = columnAt(p);
-    if (column < 0 || !layer.flags[column]) return [0, 0, 0, 0];
-    const value = layer.values[column] / 127;
-    if (!(layer.flags[column] & SIGNIFICANT)) {
-      // Hatched, so that it cannot pass for a paler shade of significant.
-      return [...layer.color, (p[0] + p[1] + p[2]) % 3 ? 0 : 190];
-    }
-    return [...(layer.flags[column] & OPPOSED ? NEGATIVE : layer.color), 130 + 125 * Math.abs(value)];
+  function regionAt(p) {
+    const column = columnAt(p), flags = layer.flags[column], diagonal = p[0] + p[1] + p[2];
+    if (flags & OPPOSED) return diagonal % 2 ? INK : WHITE;
+    if (flags & POSITIVE) return [...layer.color, 150 + (105 * layer.values[column]) / 127];
+    // Hatched, so that it cannot pass for a paler shade of significant.
+    return flags && diagonal % 3 === 0 ? [...layer.color, 190] : CLEAR;
+  }
+
+  // The map with no threshold, and a line around what is significant.
+  function valueAt(p, axes) {
+    const column = columnAt(p), value = layer.values[column] ?? 0;
+    const outside = (axis, step) => !(layer.flags[columnAt(p.with(axis, p[axis] + step))] & SIGNIFICANT);
+    if (layer.flags[column] & SIGNIFICANT && axes.some((axis) => outside(axis, -1) || outside(axis, 1))) return INK;
+    return [...(value > 0 ? [194, 24, 27] : [33, 102, 172]), 2 * Math.abs(value)];
   }
 
   function paint({ canvas, across, up }, colorAt, smooth) {
@@ -66,7 +71,7 @@
       p[up] = box[up][1] - row;
       for (let i = 0; i < width; i++) {
         p[across] = box[across][0] + i;
-        image.data.set(colorAt(p), 4 * (row * width + i));
+        image.data.set(colorAt(p, [across, up]), 4 * (row * width + i));
       }
     }
     const sheet = new OffscreenCanvas(width, height), context = canvas.getContext("2d");
@@ -80,7 +85,7 @@
       const { canvas, axis, across, up } = view;
       [canvas.width, canvas.height] = [span(across) * ZOOM, span(up) * ZOOM];
       paint(view, templateAt, true);
-      paint(view, overlayAt, false);
+      paint(view, whole.checked ? valueAt : regionAt, false);
       const context = canvas.getContext("2d");
       context.fillStyle = "rgba(28, 35, 48, 0.5)";
       const x = (point[across] - box[across][0] + 0.5) * ZOOM, y = (box[up][1] - point[up] + 0.5) * ZOOM;
@@ -91,6 +96,7 @@
       view.slider.value = point[axis];
       view.label.value = `${"xyz"[axis]} = ${signed(point[axis])}`;
     }
+    [byId("region-key").hidden, byId("value-key").hidden] = [whole.checked, !whole.checked];
     byId("readout").textContent = `At (${point.map(signed).join(", ")}): ${describe(columnAt(point))}.`;
   }
 
@@ -121,11 +127,16 @@
     const color = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
     layer = { ...map, kind: radio.value, values: new Int8Array(values.buffer), flags, color };
     byId("terms").style.setProperty("--term", hex);
+    const limit = Number(map.limit.toPrecision(2));
+    byId("low").textContent = layer.kind === "consensus" ? 0 : signed(-limit);
+    byId("scale").classList.toggle("positive", layer.kind === "consensus");
+    byId("high").textContent = limit;
     for (const part of document.querySelectorAll("[data-kind]")) part.hidden = part.dataset.kind !== layer.kind;
     move(target ?? map.peak);
   }
 
   await load();
+  whole.addEventListener("change", draw);
   select.addEventListener("change", () => load());
   for (const radio of radios) radio.addEventListener("change", () => load(point));
   for (const { canvas, slider, axis, across, up } of views) {
