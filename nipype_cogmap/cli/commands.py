@@ -14,14 +14,13 @@ _DEMO = {"n_studies": 12, "n_maps": 360, "n_conditions": 72, "voxel_size": 6.0}
 
 def run(out: Path, plugin: str = "MultiProc", n_procs: int | None = None, **options: Any) -> None:
     """Build the whole workflow and run it."""
-    from nipype_cogmap.plugins.multiproc import available_cores
     from nipype_cogmap.workflows import init_cogmap_wf
 
     plugin_args = {name: options.pop(name) for name in _SLURM_OPTIONS if name in options}
     if plugin_args and not plugin.startswith("SLURM"):
         raise InputError(f"--{next(iter(plugin_args)).replace('_', '-')} needs --plugin SLURM.")
     if plugin == "Linear":
-        options["n_threads"] = n_procs or available_cores()
+        options["n_threads"] = n_procs or 1
     elif n_procs:
         plugin_args["n_procs" if plugin == "MultiProc" else "max_jobs"] = n_procs
     init_cogmap_wf(output_dir=out, **options).run(plugin, plugin_args)

@@ -16,7 +16,7 @@ from nipype_cogmap.plugins.guards import Guarded
 from nipype_cogmap.plugins.job import run_node
 
 
-def available_cores() -> int:
+def _available_cores() -> int:
     """The cores that this process may use, which in a cluster job are not all the machine's."""
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else multiprocessing.cpu_count()
@@ -43,7 +43,7 @@ class MultiProcPlugin(Guarded, plugins.MultiProcPlugin):
     """
 
     def __init__(self, plugin_args: dict[str, Any] | None = None) -> None:
-        defaults = {"n_procs": available_cores(), "raise_insufficient": False}
+        defaults = {"n_procs": _available_cores(), "raise_insufficient": False}
         super().__init__(plugin_args=defaults | (plugin_args or {}))
         self._names: dict[int, str] = {}
 

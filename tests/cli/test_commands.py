@@ -24,7 +24,7 @@ def here(tmp_path, monkeypatch):
 
 
 def run(*options, maps="maps.tsv", terms="terms.tsv"):
-    quick = ["--mask", "mask.nii.gz", "--plugin", "Linear", "--n-procs", "1"]
+    quick = ["--mask", "mask.nii.gz", "--plugin", "Linear"]
     return main(["run", maps, terms, "--out", "out", *quick, *options])
 
 
