@@ -20,10 +20,10 @@ class Problems(list[str]):
         except InputError as error:
             self.append(str(error))
 
-    def stop_if_full(self) -> None:
-        """Stop a search whose further findings would not be shown."""
-        if len(self) >= _MOST_SHOWN:
-            self.stop("There may be more: the search stopped here.")
+    @property
+    def full(self) -> bool:
+        """Whether further findings would not be shown, so that a slow search may end."""
+        return len(self) >= _MOST_SHOWN
 
     def stop(self, advice: str = "") -> None:
         """Raise one `InputError` if there is any problem."""
@@ -31,7 +31,8 @@ class Problems(list[str]):
         if not lines:
             return
         if len(lines) > 1:
-            shown = [f"- {line}" for line in lines[:_MOST_SHOWN]]
-            rest = [f"and {len(lines) - _MOST_SHOWN} more."] if len(lines) > _MOST_SHOWN else []
-            lines = [f"{len(lines)} problems in the inputs:", *shown, *rest]
+            title = f"{len(lines)} problems in the inputs:"
+            if self.full:
+                title = f"At least {len(lines):,} problems in the inputs, of which the first are:"
+            lines = [title, *(f"- {line}" for line in lines[:_MOST_SHOWN])]
         raise InputError("\n".join([*lines, advice]).strip())

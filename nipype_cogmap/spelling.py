@@ -10,9 +10,9 @@ _COMPARED = 200
 
 
 def name_key(name: str) -> str:
-    """A study, subject or condition without its case, Unicode form and amount of spacing."""
+    """A study, subject or condition without its case, Unicode form, spacing and full stop."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join(folded.replace("_", " ").split())
+    return " ".join(folded.replace("_", " ").split()).removesuffix(".")
 
 
 def word_key(word: str) -> str:

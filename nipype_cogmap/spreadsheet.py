@@ -89,7 +89,7 @@ def _with_header(path: Path, starts: Sequence[list[list[str]]], required: Sequen
 
 
 def _text_rows(path: Path, raw: bytes, required: Sequence[str]) -> Iterator[Row]:
-    text = UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup or ""
+    text = UnicodeDammit(raw or b"\n", user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path}: is not a table in a known form. Save it as xlsx or UTF-8 CSV.")
     _check_cells(path, max(text.count("\n"), text.count("\r")))

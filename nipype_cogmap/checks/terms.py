@@ -19,9 +19,7 @@ def term_by_study(maps: pd.DataFrame, labels: Labels) -> str:
     names = terms[used].tolist()
     design = Design(Y[:, used], names, [labels.categories[term] for term in names])
     contrasts = [design.against_rest(term) for term in names]
-    estimated = {
-        c.term: "as " + c.compared.partition(": ")[0] if c.dropped else "yes" for c in contrasts
-    }
+    estimated = {c.term: f"as {c.formula}" if c.dropped else "yes" for c in contrasts}
 
     table = counts.astype(str).replace("0", ".").set_axis(range(1, counts.shape[1] + 1), axis=1)
     table = table.set_axis(terms).assign(decoded=np.where(used, "yes", "no"))

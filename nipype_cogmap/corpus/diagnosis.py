@@ -74,11 +74,12 @@ def filler_fault(values: np.ndarray) -> str:
     values = np.sort(values[~np.isnan(values)])
     if len(values) < _FEW:
         return ""
-    low, first, third, high = values[[int(len(values) * q) for q in (0.005, 0.25, 0.75, 0.995)]]
-    if third - first > _FLAT * (high - low):
+    half, tail = len(values) // 2, len(values) // 200
+    spans = values[half:] - values[:-half]
+    if spans.min() > _FLAT * (values[-1 - tail] - values[tail]):
         return ""
     return (
-        f"looks thresholded or padded: most of its voxels in the mask are about {first:.2g}. "
+        f"looks thresholded or padded: most of its voxels in the mask are about {values[half]:.2g}. "
         "Give the unthresholded map, with 0 or NaN where it has no data."
     )
 

@@ -23,24 +23,24 @@ def quality_table(maps: pd.DataFrame, screened: Screened, notes: np.ndarray) -> 
     """The rows of `quality.tsv`, for the kept ones of `maps`."""
     table = maps.loc[screened.kept, KEYS].reset_index(drop=True)
     table["coverage"] = screened.coverage[screened.kept]
-    scale, agreement = np.full((2, len(table)), np.nan)
+    scale, agreed = np.full((2, len(table)), np.nan)
     flags = [[note] for note in notes[screened.kept]]
     for rows in table.groupby(["study", "condition"]).indices.values():
         values = screened.probes[rows]
         scale[rows] = np.ma.masked_invalid(values).std(axis=1, dtype=float).filled(np.nan)
-        agreement[rows] = _agreement(values)
+        agreed[rows] = agreement(values)
         if len(rows) < _FEWEST_MAPS:
             continue
-        for row in rows[_opposed(agreement[rows])]:
+        for row in rows[opposed(agreed[rows])]:
             flags[row].append(OPPOSED)
         usual = np.median(scale[rows])
         for row in rows[(scale[rows] > usual * _SCALE_FOLD) | (scale[rows] < usual / _SCALE_FOLD)]:
             flags[row].append(f"its scale is {scale[row] / usual:.3g} times its condition's")
     text = ["; ".join(filter(None, words)) for words in flags]
-    return table.assign(scale=scale, agreement=agreement, flag=text)
+    return table.assign(scale=scale, agreement=agreed, flag=text)
 
 
-def _agreement(values: np.ndarray) -> np.ndarray:
+def agreement(values: np.ndarray) -> np.ndarray:
     """Each row's correlation with the mean of the other standardised rows, where both have data."""
     standard = standardize_maps(values)
     present = ~np.isnan(standard)
@@ -53,12 +53,12 @@ def _agreement(values: np.ndarray) -> np.ndarray:
     return np.nansum(own * rest, axis=1) / np.where(n_shared > 1, n_shared, np.nan)
 
 
-def _opposed(agreement: np.ndarray) -> np.ndarray:
-    """Which maps are against a condition whose maps mostly are not."""
-    agreement = np.nan_to_num(agreement)
-    median = np.median(agreement)
-    opposed = agreement < min(median, 0) + _OPPOSITE
-    if len(agreement) >= _FEWEST_FOR_SPREAD:
-        spread = 1.4826 * np.median(np.abs(agreement - median))
-        opposed |= agreement < min(0, median - _OUTLYING * spread)
-    return opposed
+def opposed(correlations: np.ndarray) -> np.ndarray:
+    """From their `agreement`, which maps are against a condition whose maps mostly are not."""
+    correlations = np.nan_to_num(correlations)
+    median = np.median(correlations)
+    against = correlations < min(median, 0) + _OPPOSITE
+    if len(correlations) >= _FEWEST_FOR_SPREAD:
+        spread = 1.4826 * np.median(np.abs(correlations - median))
+        against |= correlations < min(0, median - _OUTLYING * spread)
+    return against

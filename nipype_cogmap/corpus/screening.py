@@ -15,7 +15,7 @@ from nipype_cogmap.settings.corpus import CorpusSettings
 _DROP_ADVICE = "To leave unusable maps out instead, set drop_bad_maps (--drop-bad-maps)."
 
 # A real slab of a few slices covers about a fifth of the brain.
-_LEAST_OVERLAP = 0.1
+LEAST_OVERLAP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def screen(
         # The slack lets 7 maps of 10 count as 0.7.
         columns = (share > 0) & (share >= (settings.min_coverage - 1e-9 if space else 0))
         coverage = _coverage(survey.covered, columns)
-        apart = (faults == "") & (coverage < _LEAST_OVERLAP) & columns.any()
+        apart = (faults == "") & (coverage < LEAST_OVERLAP) & columns.any()
         if not apart.any():
             break
         faults[apart] = [

@@ -53,6 +53,8 @@ def read_annotations(
     rank = {term: n for n, term in enumerate(ontology.categories)}
     annotations = []
     for line, study, condition, *cells in table[[*_KEYS, *columns]].itertuples():
+        if problems.full:
+            break
         where, terms = f"{path}, row {line}", set()
         for column, cell in zip(columns, cells, strict=True):
             category = None if column == "terms" else column
@@ -61,7 +63,6 @@ def read_annotations(
                     terms.add(ontology.resolve(word, category))
                 except InputError as error:
                     problems.append(f"{where}: {error}")
-                    problems.stop_if_full()
         annotations.append(
             Annotation(where, study, condition, tuple(sorted(terms, key=rank.__getitem__)))
         )
@@ -112,7 +113,8 @@ def match_annotations(
     }
     first: dict[tuple[str, str], Annotation] = {}
     for row in annotations:
-        problems.stop_if_full()
+        if problems.full:
+            break
         with problems.caught():
             study = _only(studies.find(row.study), row, f"study {row.study!r}", row.study, tables)
             for condition in _conditions(row, tables[study], lookups[study]):
