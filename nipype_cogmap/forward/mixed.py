@@ -25,6 +25,8 @@ _MIN_DOF = 0.5
 _POOLED_VOXELS = 1000
 # The common noise level counts as this many conditions, so that a small study cannot dominate.
 _PRIOR_CONDITIONS = 2
+# Weights learnt from few features overfit them. This many, shared among the features, are added.
+_PRIOR_VALUES = 100
 # A rare term has few residuals, so a voxel's own excess counts this much beside that of all voxels.
 _OWN_EXCESS = 1 / 3
 
@@ -101,8 +103,11 @@ class MixedFit:
             for load, surprise in zip(loads, self.surprises(), strict=True)
         ]
 
-    def test(self, contrasts: np.ndarray) -> list[np.ndarray]:
-        """Effect, Satterthwaite's degrees of freedom, variance from conditions and from studies."""
+    def test(self, contrasts: np.ndarray, adjusted: bool) -> list[np.ndarray]:
+        """Effect, Satterthwaite's degrees of freedom, variance from conditions and from studies.
+
+        If `adjusted`, the variance allows for the error in `share`, as Kenward and Roger's does.
+        """
         fixed, exposure = self.fixed, (contrasts @ self.lift) ** 2
         unit = fixed.unit_variance(contrasts) + fixed.apply(exposure, self.share * self.damp)
         slope = fixed.apply(exposure, self.damp**2)
@@ -110,7 +115,10 @@ class MixedFit:
         gains, n = self.d * self.damp, np.maximum(self.dof, 1)[:, None]
         mean = gains.sum(axis=1, keepdims=True) / n
         information = np.vecdot(gains, gains)[:, None] * (1 + ROUNDING) - n * mean**2
-        dof = 1 / (1 / n + (slope / unit - mean) ** 2 / np.maximum(information, ROUNDING**2))
+        information = np.maximum(information, ROUNDING**2)
+        dof = 1 / (1 / n + (slope / unit - mean) ** 2 / information)
+        if adjusted:
+            unit += 4 * fixed.apply(exposure, gains * self.damp**2) / information
         noise, between = np.where(dof >= _MIN_DOF, self.noise, np.nan), self.share * slope
         effect = np.where(np.isnan(unit), np.nan, self.beta @ contrasts.T)
         return [effect, dof, noise * (unit - between), noise * between]
@@ -128,7 +136,8 @@ def condition_weights(
         for block in alike_blocks(np.isnan(sample), membership.size + design.size)
     ]
     total, sizes = np.concatenate(surprises).mean(axis=0) @ membership, membership.sum(axis=0)
-    return weights / (membership @ ((total + _PRIOR_CONDITIONS) / (sizes + _PRIOR_CONDITIONS)))
+    prior = _PRIOR_CONDITIONS + _PRIOR_VALUES / sample.shape[1]
+    return weights / (membership @ ((total + prior) / (sizes + prior)))
 
 
 def fit_conditions(
@@ -149,7 +158,7 @@ def fit_conditions(
     result = np.ones((6, means.shape[1], len(contrasts)))
     for block in alike_blocks(np.isnan(means), membership.size + design.size):
         fit = MixedFit(means[:, block], design, membership, weights)
-        result[:4, block] = fit.test(contrasts)
+        result[:4, block] = fit.test(contrasts, robust)
         if robust:
             result[4:, block] = fit.excess(contrasts)
     effect, dof, parts, excess = result[0], result[1], result[2:4], result[4:]

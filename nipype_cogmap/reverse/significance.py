@@ -11,9 +11,13 @@ from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.scales import map_scales
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.naming import statmap_name
+from nipype_cogmap.reverse.significance_levels import level
 from nipype_cogmap.reverse.significance_null import ConditionRidge, Relabellings
 from nipype_cogmap.settings.significance import SignificanceSettings
 from nipype_cogmap.tables import write_table
+
+# The kernel between conditions and its inverse then take 400 MB.
+MAX_CONDITIONS = 5000
 
 _GUARANTEE = (
     "If the term is unrelated to the maps (exchangeable between the conditions of a study, and "
@@ -22,40 +26,42 @@ _GUARANTEE = (
     "condition means."
 )
 _METHODS = (
-    "To test the reverse maps, a ridge decoder of each term was fitted to the standardised "
-    "condition means, and refitted to {n} relabellings that shuffled the term within each study "
-    "that varies it and between the other studies as wholes. Positive weights were tested against "
-    "the distribution of the highest standardised weight over {unit}s, at a family-wise error "
-    "rate of {alpha:g} per term under the hypothesis that the term is unrelated to the maps."
+    "To test the reverse maps, condition means were standardised and their conditions and studies "
+    "brought to a common size. A ridge decoder of each term was fitted to them, and refitted to "
+    "{n} relabellings that shuffled the term within each study that varies it and between the "
+    "other studies as wholes. Positive weights were tested against the distribution of the "
+    "highest standardised weight over {unit}s, at a family-wise error rate of {alpha:g} per term "
+    "under the hypothesis that the term is unrelated to the maps."
 )
+
+
+def _obstacle(null: Relabellings, alpha: float) -> str:
+    if len(null.y) > MAX_CONDITIONS:
+        return f"the corpus has {len(null.y):,} conditions, and this test takes {MAX_CONDITIONS:,}"
+    if null.number < 1 / alpha:
+        return (
+            f"too few studies or conditions: only {null.number} relabellings exist, "
+            f"so no p-value can reach {alpha:g}"
+        )
+    return ""
 
 
 def weight_tests(
     data: Dataset, settings: SignificanceSettings
 ) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray] | str]]:
     """Each term with its weights and their corrected p-values, or with why it is not tested."""
-    conditions = Conditions.of(data)
-    ridge = ConditionRidge(conditions.means(data.X, map_scales(data.X, data.maps)))
+    conditions, ridge = Conditions.of(data), None
     reasons = describe_terms(data.maps, data.Y)["reason"]
     for term, y, reason in zip(data.terms, conditions.Y.T, reasons, strict=True):
         null = Relabellings(y, conditions.studies)
-        if reason:
-            yield term, reason
-        elif null.number < 1 / settings.alpha:
-            yield (
-                term,
-                (
-                    f"too few studies or conditions: only {null.number} relabellings exist, "
-                    f"so no p-value can reach {settings.alpha:g}"
-                ),
-            )
-        else:
-            yield (
-                term,
-                ridge.test(
-                    null.draw(settings.n_permutations, np.random.default_rng(settings.seed))
-                ),
-            )
+        if obstacle := reason or _obstacle(null, settings.alpha):
+            yield term, obstacle
+            continue
+        if ridge is None:
+            means = conditions.means(data.X, map_scales(data.X, data.maps))
+            ridge = ConditionRidge(level(means, conditions.studies))
+        rng = np.random.default_rng(settings.seed)
+        yield term, ridge.test(null.draw(settings.n_permutations, rng))
 
 
 def run_significance(data: Dataset, settings: SignificanceSettings, out: Path) -> None:

@@ -9,7 +9,7 @@ from math import comb, prod
 
 import numpy as np
 
-from nipype_cogmap.corpus.scaling import blocks, standardize_maps
+from nipype_cogmap.corpus.scaling import blocks
 from nipype_cogmap.forward.correction import p_value
 
 
@@ -53,14 +53,11 @@ class Relabellings:
 
 
 class ConditionRidge:
-    """Ridge regression of labels on condition means, each voxel standardised, gaps at the mean."""
+    """Ridge regression of labels on conditions x voxels values, centred in each voxel."""
 
-    def __init__(self, means: np.ndarray) -> None:
-        self.features = np.empty(means.shape[::-1], np.float32)
-        kernel = np.zeros((len(means), len(means)))
-        for block in blocks(*self.features.shape):
-            self.features[block] = values = np.nan_to_num(standardize_maps(means[:, block].T))
-            kernel += values.T @ values
+    def __init__(self, values: np.ndarray) -> None:
+        self.features = values.T
+        kernel = (values @ values.T).astype(float)
         # The mean eigenvalue: it damps the strong shared networks and leaves the weak directions,
         # which are mostly noise, unamplified. It ignores the labels, as an exact test requires.
         penalty = max(np.trace(kernel) / len(kernel), 1)

@@ -1,5 +1,6 @@
 """Scores of held-out predictions, with intervals and chance levels that respect the studies."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def _retrieval(truth: np.ndarray, predicted: np.ndarray) -> Row:
     """Precision, recall and F1, leaving out those that are undefined."""
     hits, n_true, n_predicted = (truth & predicted).sum(), truth.sum(), predicted.sum()
     if not len(truth):
-        return {"reason": "no fold could be fitted: its training maps lack a class"}
+        return {"reason": "not scored: the training maps all have the term, or all lack it"}
     if not n_true:
         return {"reason": "no scored map has the term"}
     if truth.all():
@@ -54,7 +55,10 @@ def _wins(levels: np.ndarray, truth: np.ndarray, studies: np.ndarray, n: int) ->
 def _interval(
     wins: np.ndarray, positives: np.ndarray, negatives: np.ndarray, settings: ScoreSettings
 ) -> Row:
-    """Percentiles of the AUC over resampled studies, widened as Student's t widens a normal."""
+    """Student's interval on the AUC's logit, with its standard error over resampled studies.
+
+    Percentiles of the resamples are too narrow for a term found in few studies.
+    """
     n = min(np.count_nonzero(positives), np.count_nonzero(negatives))
     if n < 2:
         return {}
@@ -62,8 +66,11 @@ def _interval(
     counts = rng.multinomial(len(wins), np.full(len(wins), 1 / len(wins)), settings.n_permutations)
     pairs = (counts @ positives) * (counts @ negatives)
     aucs = np.vecdot(counts @ wins, counts)[pairs > 0] / pairs[pairs > 0]
-    tail = special.ndtr(np.sqrt(n / (n - 1)) * special.stdtrit(n - 1, settings.alpha / 2))
-    return dict(zip(("auc_low", "auc_high"), np.quantile(aucs, [tail, 1 - tail]), strict=True))
+    auc = wins.sum() / (positives.sum() * negatives.sum())
+    margin = aucs.std() * np.sqrt(n / (n - 1)) * special.stdtrit(n - 1, 1 - settings.alpha / 2)
+    margin /= auc * (1 - auc) or 1
+    ends = special.expit(special.logit(auc) + np.array([-margin, margin]))
+    return dict(zip(("auc_low", "auc_high"), ends, strict=True))
 
 
 def _average_precision(levels: np.ndarray, truth: np.ndarray) -> float:
@@ -91,7 +98,7 @@ def _score_term(table: pd.DataFrame, settings: ScoreSettings) -> tuple[Row, list
         "n_positive": truth.sum(),
         "n_studies": np.count_nonzero(positives),
     }
-    row |= _retrieval(truth, predicted) | {"above_chance": 0}
+    row |= _retrieval(truth, predicted)
     by_study = [
         {"study": name} | _retrieval(truth[studies == i], predicted[studies == i])
         for i, name in enumerate(names)
@@ -118,13 +125,15 @@ def _score_term(table: pd.DataFrame, settings: ScoreSettings) -> tuple[Row, list
         "chance_precision": prevalence,
         "chance_recall": rate,
         "chance_f1": 2 * prevalence * rate / (prevalence + rate),
-        "auc_needed": np.quantile(null, 1 - settings.alpha),
+        "auc_needed": min(np.sort(null)[-int(settings.alpha * (len(null) + 1))], 1),
         "p": p,
         "above_chance": int(p <= settings.alpha),
     }
     notes = {
         row["reason"]: bool(row["reason"]),
         "no within-study AUC: no study has maps with and without the term": not len(mixed),
+        "too few studies or conditions for any AUC to beat chance": row["auc_needed"] == 1
+        and p > settings.alpha,
         "no interval: it needs each class in two studies": "auc_low" not in row,
         f"{(~scored).sum()} maps have no score: their training maps lack a class": not scored.all(),
     }
@@ -148,9 +157,21 @@ def score_predictions(
     return pd.DataFrame(pooled, columns=COLUMNS), pd.DataFrame(by_study, columns=STUDY_COLUMNS)
 
 
-def run_scores(predictions: pd.DataFrame, settings: ScoreSettings, out: Path) -> None:
-    """Write `scores.tsv` and `scores_by_study.tsv` in `out/validation`."""
+def run_scores(
+    predictions: pd.DataFrame,
+    settings: ScoreSettings,
+    out: Path,
+    undecoded: Mapping[str, str] | None = None,
+) -> None:
+    """Write `scores.tsv` and `scores_by_study.tsv` in `out/validation`.
+
+    Each term of `undecoded` gets rows with its reason and no score.
+    """
     pooled, by_study = score_predictions(predictions, settings)
+    if undecoded:
+        reasons = pd.DataFrame(undecoded.items(), columns=["term", "reason"])
+        empty = pooled[["scheme", "method"]].drop_duplicates().merge(reasons, how="cross")
+        pooled = pd.concat([pooled, empty])
     write_table(pooled, out / "validation" / "scores.tsv")
     write_table(by_study, out / "validation" / "scores_by_study.tsv")
     write_methods(
