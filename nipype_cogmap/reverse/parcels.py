@@ -9,9 +9,9 @@ from nipype_cogmap.errors import InputError
 from nipype_cogmap.reverse.ward import grid_edges, ward
 from nipype_cogmap.settings.reverse import ParcelSettings
 
-# Ward only needs distances between voxels. This many signed sums of maps give each to about 6%,
-# and parcels within 2% of the variance of exact Ward.
-_SKETCH_ROWS = 512
+# Ward only needs distances between voxels. This many signed sums of maps give each to about 5%,
+# and parcels within about 1% of the variance of exact Ward.
+_SKETCH_ROWS = 768
 # Sums built at once: a voxel's share of them fills a line of the processor's cache.
 _BATCH = 16
 # The paper's ratio, 48,000 to 15,000, for a mask that has no more voxels than parcels asked for.

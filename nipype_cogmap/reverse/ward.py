@@ -6,9 +6,14 @@ that are cheap enough to be reached before the wanted number of clusters.
 """
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 # Rows gathered at once, so that they stay in the processor's cache.
 _BATCH = 128
+# In unsmoothed noise one cluster absorbs its neighbours one a round, at a quadratic cost. A round
+# whose pairs make less than the first share of the merges to come makes about the second instead.
+_STALLED, _FORCED = 0.02, 0.05
 
 
 def grid_edges(mask: np.ndarray) -> np.ndarray:
@@ -26,22 +31,16 @@ def ward(means: np.ndarray, edges: np.ndarray, n_clusters: int) -> np.ndarray:
     Clusters are connected, so each piece of the graph has at least one.
     """
     n = len(means)
-    sizes = np.ones(n, np.float32)
-    labels, remaining = np.arange(n), n - n_clusters
+    sizes, labels, remaining = np.ones(n, np.float32), np.arange(n), n - n_clusters
     costs = _merge_costs(means, sizes, edges)
     while remaining > 0 and len(costs):
-        kept, gone = edges[:, _next_merges(edges, costs, n, remaining)]
-        for start in range(0, len(kept), _BATCH):
-            a, b = kept[start : start + _BATCH], gone[start : start + _BATCH]
-            sizes[a] += sizes[b]
-            means[a] += (means[b] - means[a]) * (sizes[b] / sizes[a])[:, None]
-        remaining -= len(kept)
-        target = np.arange(n)
-        target[gone] = kept
+        joined = edges[:, _next_merges(edges, costs, n, remaining)]
+        remaining -= joined.shape[1]
+        target = _merge(means, sizes, joined)
         labels = target[labels]
 
         merged = np.zeros(n, bool)
-        merged[kept] = merged[gone] = True
+        merged[joined] = True
         stale = merged[edges[0]] | merged[edges[1]]
         a, b = target[edges.compress(stale, axis=1)]
         pairs = np.sort((np.minimum(a, b) * n + np.maximum(a, b))[a != b])
@@ -49,6 +48,23 @@ def ward(means: np.ndarray, edges: np.ndarray, n_clusters: int) -> np.ndarray:
         edges = np.hstack([edges.compress(~stale, axis=1), new])
         costs = np.concatenate([costs[~stale], _merge_costs(means, sizes, new)])
     return np.unique(labels, return_inverse=True)[1]
+
+
+def _merge(means: np.ndarray, sizes: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """Merge the ends of the edges `joined` in place. Return the row that now holds each cluster."""
+    members, ends = np.unique(joined, return_inverse=True)
+    links = (np.ones(joined.shape[1]), tuple(ends.reshape(2, -1)))
+    group = connected_components(sparse.csr_array(links, (len(members),) * 2), directed=False)[1]
+    kept, total = (
+        members[np.unique(group, return_index=True)[1]],
+        np.bincount(group, sizes[members]),
+    )
+    shares = (sizes[members] / total[group]).astype(np.float32)
+    means[kept] = sparse.csr_array((shares, (group, members)), (len(kept), len(means))) @ means
+    sizes[kept] = total
+    target = np.arange(len(means))
+    target[members] = kept[group]
+    return target
 
 
 def _merge_costs(means: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -64,7 +80,7 @@ def _merge_costs(means: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.
 
 
 def _next_merges(edges: np.ndarray, costs: np.ndarray, n: int, remaining: int) -> np.ndarray:
-    """The edges to merge now: at least one, at most `remaining`, no two with an end in common."""
+    """The edges to merge now: at least one, at most `remaining`, and with no cycle."""
     # Floats that are not negative sort as their bits do. The low half breaks ties in a scrambled
     # order, or a flat region would merge one pair a round.
     scrambled = np.arange(len(costs), dtype=np.uint32) * np.uint32(2654435761)
@@ -73,6 +89,9 @@ def _next_merges(edges: np.ndarray, costs: np.ndarray, n: int, remaining: int) -
     for ends in edges:
         np.minimum.at(cheapest, ends, keys)
     # Each merge to come uses up a cluster, at no less than that cluster's cheapest cost.
-    reached = np.partition(cheapest, remaining - 1)[remaining - 1]
-    mutual = (cheapest[edges[0]] == keys) & (cheapest[edges[1]] == keys)
-    return np.flatnonzero(mutual & (keys <= reached))
+    lowest = np.sort(cheapest)[:remaining]
+    preferred = cheapest[edges] == keys
+    pairs = preferred.all(axis=0) & (keys <= lowest[-1])
+    if np.count_nonzero(pairs) >= _STALLED * remaining:
+        return np.flatnonzero(pairs)
+    return np.flatnonzero(preferred.any(axis=0) & (keys <= lowest[int(_FORCED * remaining)]))
