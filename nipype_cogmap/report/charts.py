@@ -52,6 +52,7 @@ def plot_auc(folder: str | Path) -> Figure:
 @style.styled()
 def _scores(results: Results, metrics: tuple[str, ...]) -> Figure:
     scores = results.require("validation/scores.tsv")
+    scores = scores[scores["term"].isin(list(results.analysed))]
     terms = results.terms[results.terms["term"].isin(scores["term"])]
     rows = style.TermRows(list(terms["term"]), list(terms["category"]))
     methods = list(dict.fromkeys(scores["method"]))

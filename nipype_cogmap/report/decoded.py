@@ -40,13 +40,13 @@ def plot_decoded(table: pd.DataFrame, image: str | Path | None = None) -> Figure
     if rows["probability"].isna().all():
         raise InputError(f"{first['map']} has no scores to draw: it {flag}")
     colors = style.term_colors(dict(zip(rows["term"], rows["category"], strict=True)))
-    rows = rows.sort_values("probability", ascending=False)
+    rows = rows.iloc[np.lexsort((-rows["probability"], pd.factorize(rows["category"])[0]))]
     layout = style.TermRows(list(rows["term"]), list(rows["category"]))
     left = layout.width + (0 if image is None else _BRAIN + 0.2)
     width, height = left + _BARS + 1.8, len(layout) * style.ROW
     warning = textwrap.wrap(f"Warning: this map {flag}", int(width * 16)) if flag else []
     top = 0.42 + len(warning) * style.ROW
-    figure = Figure(figsize=(width, top + max(height + 0.5, 0 if image is None else 3.95)))
+    figure = Figure(figsize=(width, top + max(height + 0.5, 0 if image is None else 4.0)))
     bars = style.add_axes(figure, left, top, _BARS, height)
     _draw_terms(bars, rows, layout, colors)
     if image is not None:
