@@ -76,10 +76,10 @@ class LogisticSolver:
         costs = costs.astype(np.float32, copy=False)
         if start is None:
             weights = np.zeros((len(costs), len(self.Z) + 1), np.float32)
-            return self._descend(costs, tolerance, Fits(weights, np.zeros_like(costs)))
-
+            start = Fits(weights, np.zeros_like(costs))
+        # A first step that needs no product with the data.
         intercept = self._basis.take(np.full(len(costs), -1))
-        step = _best_step(costs, start, [start, intercept])[0]
+        step = _best_step(costs, start, [start, intercept, self._leading_step(costs, start)])[0]
         fits = Fits(start.weights + step.weights, start.margins + step.margins)
         # Under a weak penalty most maps lie far on the right side. Leaving out maps that hold a
         # share s of the objective misses its minimum by about s^2.
@@ -112,9 +112,9 @@ class LogisticSolver:
         """Improve `fits` in place. A problem leaves the batch when it has converged."""
         live, previous = np.arange(len(costs)), []
         for _ in range(_MAX_STEPS):
-            now = fits.take(live)
-            directions = [*self._directions(costs[live], now), now, *previous]
-            step, gain = _best_step(costs[live], now, directions)
+            now, cost = fits.take(live), costs[live]
+            directions = [self._leading_step(cost, now), self._other_gradient(cost, now), now]
+            step, gain = _best_step(cost, now, directions + previous)
             fits.weights[live] += step.weights
             fits.margins[live] += step.margins
             going = np.flatnonzero(gain > tolerance)
@@ -124,23 +124,27 @@ class LogisticSolver:
         warnings.warn("A logistic regression did not converge.", RuntimeWarning, stacklevel=3)
         return fits
 
-    def _directions(self, costs: np.ndarray, fits: Fits) -> tuple[Fits, Fits]:
-        """Newton's step among the leading vectors, and the gradient across them."""
+    def _leading_step(self, costs: np.ndarray, fits: Fits) -> Fits:
+        """Newton's step among the leading vectors."""
         pull, curvature = _derivatives(costs, fits.margins)
-        pull *= self.signs
-        gradient = np.column_stack([fits.weights[:, :-1] - pull @ self.Z.T, -pull.sum(axis=1)])
-        inside = gradient @ self._basis.weights.T
-        along, mix = self._basis.margins, np.empty_like(inside)
+        vectors, along = self._basis
+        gradient = fits.weights[:, :-1] @ vectors[:, :-1].T - pull @ along.T
+        mix = np.empty_like(gradient)
         # The splits of one C, known by their largest cost, have nearly the same Hessian.
         largest = costs.max(axis=1)
         for alike in np.unique(largest)[:, None] == largest:
-            hessian = (along * curvature[alike].mean(axis=0)) @ along.T
+            scaled = along * np.sqrt(curvature[alike].mean(axis=0))
+            hessian = scaled @ scaled.T
             hessian[:-1, :-1] += np.eye(len(along) - 1)
-            mix[alike] = _newton_steps(hessian, inside[alike].T).T
-        return (
-            Fits(mix @ self._basis.weights, mix @ self._basis.margins),
-            self.with_margins(gradient - inside @ self._basis.weights),
-        )
+            mix[alike] = _newton_steps(hessian, gradient[alike].T).T
+        return Fits(mix @ vectors, mix @ along)
+
+    def _other_gradient(self, costs: np.ndarray, fits: Fits) -> Fits:
+        """The gradient across the leading vectors."""
+        pull = _derivatives(costs, fits.margins)[0] * self.signs
+        gradient, vectors = fits.weights.copy(), self._basis.weights
+        gradient[:, :-1] -= pull @ self.Z.T
+        return self.with_margins(gradient - gradient @ vectors.T @ vectors)
 
 
 def _best_step(costs: np.ndarray, fits: Fits, directions: list[Fits]) -> tuple[Fits, np.ndarray]:

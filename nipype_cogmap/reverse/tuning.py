@@ -11,7 +11,7 @@ N_SPLITS = 10
 HELD_OUT = 0.2
 # Tolerances. The inner fits only rank values of C that lie a factor of ten apart: a rough fit gives
 # the held-out loss to about 10%, so it is taken further only if it is within reach of the best.
-_ROUGH, _CLOSE, _FINAL = 5e-2, 4e-3, 1e-5
+_ROUGH, _CLOSE, _FINAL = 5e-2, 1e-2, 1e-5
 _CONTENDER = 1.2
 # Above this C, starting from the solutions of a smaller one saves most of the steps.
 _COLD_START = 1e-2
