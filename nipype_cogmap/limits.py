@@ -23,8 +23,8 @@ MAX_IMAGE_EXTRA_BYTES = 64 * MB
 # The .mat that orients an Analyze image takes 128 bytes a volume.
 MAX_ORIENTATION_BYTES = MB // 8
 
-# A first-level SPM.mat is rarely over 200 MB.
-MAX_SPM_MAT_BYTES = 1_024 * MB  # once it is uncompressed
+# The most that MATLAB saves in the version 5 format. Larger models are HDF5, read only in part.
+MAX_SPM_MAT_BYTES = 2_048 * MB  # once it is uncompressed
 # SPM nests structures about 8 deep.
 MAX_SPM_MAT_DEPTH = 32
 # Only the contrasts and the design are read. With 2,000 columns they take 130 MB and 60,000 values.
