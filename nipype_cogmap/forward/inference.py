@@ -178,8 +178,9 @@ def run_forward(data: Dataset, settings: ForwardSettings, out: Path) -> None:
     terms.insert(
         5, "vif", terms["term"].map({c.term: design.inflation(c, counts) for c in contrasts})
     )
-    terms["dropped"] = terms["term"].map({c.term: "; ".join(c.dropped) for c in contrasts})
-    write_table(terms.fillna({"dropped": ""}), folder / "terms.tsv")
+    dropped = {c.term: "; ".join(c.dropped) for c in contrasts}
+    terms["dropped"] = [dropped.get(term, "") for term in terms["term"]]
+    write_table(terms, folder / "terms.tsv")
     (folder / "model.json").write_text(json.dumps(_about(data, settings), indent=1))
     siblings = _write_outcomes(result.against_siblings, data, settings, folder / "ontology")
     write_table(siblings, folder / "ontology" / "terms.tsv")
