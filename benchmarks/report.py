@@ -2,7 +2,7 @@
 
     python -m benchmarks.report [OUTPUT_FOLDER]
 
-Without the folder of a finished run, the whole method is run once on the simulated corpus, and kept.
+Without the folder of a finished run, it first runs the whole method, once, on simulated maps.
 """
 
 import sys

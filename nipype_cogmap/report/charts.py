@@ -1,5 +1,6 @@
 """Charts of the distances between maps and of the decoders' scores."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -116,9 +117,10 @@ def _frame(axes: Axes, rows: style.TermRows, title: str, detail: str) -> None:
 
 
 def _title(axes: Axes, title: str, detail: str, align: str) -> None:
-    place = {"xy": (0.5 * (align == "center"), 1), "xycoords": "axes fraction", "ha": align}
-    axes.annotate(title, xytext=(0, 15), textcoords="offset points", weight="bold", **place)
-    axes.annotate(detail, xytext=(0, 5), textcoords="offset points", color=style.MUTED, **place)
+    corner = (0.5 * (align == "center"), 1)
+    write = partial(axes.annotate, xycoords="axes fraction", textcoords="offset points", ha=align)
+    write(title, corner, (0, 15), weight="bold")
+    write(detail, corner, (0, 5), color=style.MUTED)
 
 
 def _marks(

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
@@ -51,10 +52,9 @@ def plot_decoded(table: pd.DataFrame, image: str | Path | None = None) -> Figure
     _draw_terms(bars, rows, layout, colors)
     if image is not None:
         _draw_map(figure, image, int(first["volume"]), top)
-    place = {"transform": figure.dpi_scale_trans, "va": "top"}
-    y = figure.get_figheight() - 0.1
-    figure.text(0.1, y, title, weight="bold", size=9, **place)
-    figure.text(0.1, y - 0.2, "\n".join(warning), color="#a33b00", parse_math=False, **place)
+    write = partial(figure.text, 0.1, transform=figure.dpi_scale_trans, va="top")
+    write(figure.get_figheight() - 0.1, title, weight="bold", size=9)
+    write(figure.get_figheight() - 0.3, "\n".join(warning), color="#a33b00", parse_math=False)
     return figure
 
 

@@ -1,5 +1,6 @@
 """Figures that are tables of coloured cells, with a row per term."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,9 +74,9 @@ def _grid(
     axes = style.add_axes(figure, rows.width, top, width, height)
     axes.set_axis_off()
     x, y = np.arange(values.shape[1] + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
-    lines = {"edgecolors": "white", "linewidth": 0.8}
-    axes.pcolormesh(x, y, blank, cmap="gray_r", vmin=-1, vmax=24, **lines)
-    mesh = axes.pcolormesh(x, y, values, cmap=cmap, norm=scale, **lines)
+    paint = partial(axes.pcolormesh, x, y, edgecolors="white", linewidth=0.8)
+    paint(blank, cmap="gray_r", vmin=-1, vmax=24)
+    mesh = paint(values, cmap=cmap, norm=scale)
     axes.set(xlim=(x[0], x[-1]), autoscale_on=False)
     rows.frame(axes)
     rows.label(axes, results.colors)

@@ -1,7 +1,7 @@
 """The look that every figure shares."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib.style
@@ -41,9 +41,11 @@ _RC = {
 }
 
 
-def styled() -> AbstractContextManager[None]:
+@contextmanager
+def styled() -> Iterator[None]:
     """The style, whatever the user's matplotlibrc. It is undone on leaving."""
-    return matplotlib.style.context(["default", _RC])
+    with matplotlib.style.context(["default", _RC]):
+        yield
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -55,7 +57,7 @@ def save(figure: Figure, path: Path) -> None:
 
 def term_colors(categories: Mapping[str, str]) -> dict[str, str]:
     """Each term's colour, from its alphabetical place in its category, whatever the order given."""
-    colors = {}
+    colors: dict[str, str] = {}
     for category in set(categories.values()):
         terms = sorted(term for term in categories if categories[term] == category)
         colors |= {term: PALETTE[i % len(PALETTE)] for i, term in enumerate(terms)}

@@ -165,7 +165,7 @@ def test_the_points_of_figure_two_are_the_scores(finished):
 
 
 def test_a_figure_of_a_step_that_did_not_run_is_refused(plant, tmp_path):
-    with pytest.raises(InputError, match="scores.tsv is absent"):
+    with pytest.raises(InputError, match="is absent or empty"):
         figures.plot_auc(plant())
     with pytest.raises(InputError, match="output folder of a run"):
         figures.plot_counts(tmp_path)
