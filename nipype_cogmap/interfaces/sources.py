@@ -1,5 +1,6 @@
 """Nodes that turn first-level results into a maps table."""
 
+from abc import abstractmethod
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,8 +53,9 @@ class _CollectedSpec(TraitedSpec):
 class _Collector(CogmapInterface):
     output_spec = _CollectedSpec
 
+    @abstractmethod
     def _collect(self, out: Path) -> Found:
-        raise NotImplementedError
+        """Find the maps. Those that must be computed go into `out`."""
 
     def _run(self, out: Path) -> dict[str, Any]:
         found = self._collect(out)
@@ -126,14 +128,6 @@ class _StudySpec(InputSpec):
     study = _name(desc="one name for all that is found; by default, studies are named by folder")
     lab = _name(desc="the laboratory, for leaving one out in validation")
 
-    def _files_found(self) -> list[Path]:
-        raise NotImplementedError
-
-    def files_read(self) -> list[Path]:
-        with suppress(InputError, OSError):  # reported when the node runs
-            return self._files_found()
-        return []
-
 
 class _CollectSPMFoldersInputs(_StudySpec, _ContrastsSpec):
     folders = InputMultiObject(_Paths(), mandatory=True, desc="folders to search for SPM.mat files")
@@ -141,9 +135,11 @@ class _CollectSPMFoldersInputs(_StudySpec, _ContrastsSpec):
         *KINDS, usedefault=True, desc="images to use; any is spmT, else con, else betas"
     )
 
-    def _files_found(self) -> list[Path]:
-        models, images = spm_folders.find_spm_files(_paths(self.folders))
-        return [*(folder / MODEL for folder in models), *leaves(list(images.values()))]
+    def files_read(self) -> list[Path]:
+        with suppress(InputError):  # reported when the node runs
+            models, images = spm_folders.find_spm_files(_paths(self.folders))
+            return [*(folder / MODEL for folder in models), *leaves(list(images.values()))]
+        return []
 
 
 class CollectSPMFolders(_Collector):
@@ -161,8 +157,10 @@ class CollectSPMFolders(_Collector):
 class _CollectBIDSMapsInputs(_StudySpec):
     folders = InputMultiObject(_Paths(), mandatory=True, desc="folders to search for statmaps")
 
-    def _files_found(self) -> list[Path]:
-        return list(bids.find_statmaps(_paths(self.folders)))
+    def files_read(self) -> list[Path]:
+        with suppress(InputError):  # reported when the node runs
+            return list(bids.find_statmaps(_paths(self.folders)))
+        return []
 
 
 class CollectBIDSMaps(_Collector):
@@ -185,9 +183,11 @@ class _CollectNeuroVaultInputs(_StudySpec):
     def data_folder(self) -> Path:
         return neurovault.data_folder(*_paths(self.data_dir or []))
 
-    def _files_found(self) -> list[Path]:
-        folders = neurovault.locate_collections(_items(self.collections), self.data_folder())
-        return [path for folder in folders for path in sorted(folder.glob("*"))]
+    def files_read(self) -> list[Path]:
+        with suppress(InputError, OSError):  # reported when the node runs
+            folders = neurovault.locate_collections(_items(self.collections), self.data_folder())
+            return [path for folder in folders for path in sorted(folder.glob("*"))]
+        return []
 
 
 class CollectNeuroVault(_Collector):

@@ -98,14 +98,19 @@ def _savable(value):
 
 
 @pytest.fixture(scope="session")
-def peak_errors():
-    """How far each term's forward effect peaks from the nearest centre planted in the SPM data."""
-    planted = {
+def planted():
+    """The centres of four terms' effects in the SPM data, in MNI millimetres."""
+    return {
         "auditory": [(-54, -20, 8), (54, -20, 8)],
         "words": [(-50, 22, 12)],
         "face": [(40, -52, -18)],
         "buttonPress": [(-38, -22, 56)],
     }
+
+
+@pytest.fixture(scope="session")
+def peak_errors(planted):
+    """How far each term's forward effect peaks from the nearest planted centre."""
 
     def errors(out):
         distances = {}

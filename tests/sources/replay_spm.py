@@ -1,7 +1,7 @@
 """Stands in for standalone SPM: `replay_spm.py RECORDINGS JOB.m` leaves what SPM12 left.
 
 nipype's real interfaces write the job, and read the results. The BOLD's name, such as
-`oddball+sub-01+1.nii`, selects the recording. Only the final SPM.mat was recorded, so the
+`oddball+sub-01.nii`, selects the recording. Only the final SPM.mat was recorded, so the
 fields that a step has not yet made are hidden under other names.
 """
 

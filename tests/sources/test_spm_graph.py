@@ -1,5 +1,6 @@
 """The nodes in a user's own graph: a plain Workflow, stock plugins and nipype's clean-up."""
 
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -42,7 +43,6 @@ def first_level(folder):
     infosource = Node(IdentityInterface(["subject_id"]), name="infosource")
     conest.inputs.folder, infosource.iterables = str(folder), ("subject_id", SUBJECTS)
     wf = Workflow(folder.name, base_dir=Path("work").absolute())
-    wf.config["execution"]["poll_sleep_duration"] = 0.3
     wf.connect(infosource, "subject_id", conest, "subject_id")
     return wf, infosource, conest
 
@@ -79,7 +79,7 @@ def table_of(graph, name):
 )
 def test_four_studies_give_the_planted_peaks(spm, studies, peak_errors, images, plugin):
     wf = Workflow("laboratory", base_dir=Path("work").absolute())
-    wf.config["execution"]["poll_sleep_duration"] = 0.5
+    wf.config["execution"]["poll_sleep_duration"] = 0.1
     tables, merge = Node(Merge(4), name="tables"), Node(MergeMaps(), name="merge")
     for number, folder in enumerate(studies, 1):
         wf.connect(study_wf(folder, images), "merge.maps", tables, f"in{number}")
@@ -88,7 +88,11 @@ def test_four_studies_give_the_planted_peaks(spm, studies, peak_errors, images, 
     wf.connect(
         [(tables, merge, [("out", "maps")]), (merge, cogmap_wf, [("maps", "inputnode.maps")])]
     )
-    wf.run(plugin, {"n_procs": 2})
+    gc.freeze()  # MultiProc collects garbage at every poll
+    try:
+        wf.run(plugin, {"n_procs": 2})
+    finally:
+        gc.unfreeze()
 
     left = {path.name[:4] for path in Path("work").rglob("conest/*.nii")}
     assert (
@@ -100,9 +104,7 @@ def test_four_studies_give_the_planted_peaks(spm, studies, peak_errors, images, 
     maps = read_written_table("out/maps.tsv")
     assert len(maps) == 51
     assert set(maps["stat"]) == {"effect" if images == "con_images" else "t"}
-    errors = peak_errors(Path("out"))
-    print(images, plugin, errors)
-    assert max(errors.values()) < 14
+    assert max(peak_errors(Path("out")).values()) < 14
 
 
 def test_drafted_tables_give_what_live_and_archived_studies_give(spm, studies, coarse_mask):
