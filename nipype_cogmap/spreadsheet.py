@@ -175,7 +175,8 @@ def _filled(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
 
 def _tabulate(path: Path, header: list[str], rows: Iterable[Row]) -> pd.DataFrame:
     """Put the rows under the header. Columns with no name, such as row numbers, are dropped."""
-    problems, body = Problems(), {}
+    problems = Problems()
+    body: dict[int, list[str]] = {}
     names = pd.Index(header)
     for name in names[names.duplicated() & (names != "")]:
         problems.append(f"{path}: has two columns named {name!r}. Remove or rename one.")

@@ -32,12 +32,10 @@ def term_by_study(maps: pd.DataFrame, labels: Labels) -> str:
     for reason in sorted(set(reasons) - {""}):
         lines.append(f"Not analysed, as {reason}: {', '.join(terms[reasons == reason])}.")
     if any(contrast.dropped for contrast in contrasts):
-        lines.append(
-            "'as ...': other terms determine this one, so its forward map shows that sum of effects."
-        )
+        lines.append("'as ...': other terms determine this one, so its forward map shows that sum.")
     if (between := used & by_study.nunique().eq(1).all().to_numpy()).any():
         lines.append(
-            f"Compared only between studies, as no study has conditions with and without it: "
+            "Compared only between studies, as no study has conditions with and without it: "
             f"{', '.join(terms[between])}."
         )
     if names and np.linalg.matrix_rank(design.matrix) == len(conditions):

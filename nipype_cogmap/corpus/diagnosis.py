@@ -79,7 +79,7 @@ def filler_fault(values: np.ndarray) -> str:
     if spans.min() > _FLAT * (values[-1 - tail] - values[tail]):
         return ""
     return (
-        f"looks thresholded or padded: most of its voxels in the mask are about {values[half]:.2g}. "
+        f"looks thresholded or padded: most of the mask holds about {values[half]:.2g}. "
         "Give the unthresholded map, with 0 or NaN where it has no data."
     )
 

@@ -55,7 +55,7 @@ def grey_matter() -> Space:
     cubes = np.pad(fine, 1)
     for axis, (start, n) in enumerate(zip(corner, _SHAPE, strict=True)):
         planes = np.moveaxis(cubes, axis, 0)[start : start + n * _STEP]
-        cubes = np.moveaxis(sum(planes[i::_STEP] for i in range(_STEP)) / _STEP, 0, axis)
+        cubes = np.moveaxis(np.mean([planes[i::_STEP] for i in range(_STEP)], axis=0), 0, axis)
     affine = np.diag([_STEP, _STEP, _STEP, 1.0])
     affine[:3, 3] = _ORIGIN
     return Space(np.ascontiguousarray(cubes > GREY_MATTER * fine.max()), affine)

@@ -8,6 +8,7 @@ from nipype_cogmap.corpus.scaling import standardize_maps
 from nipype_cogmap.corpus.screening import Screened
 
 OPPOSED = "runs against the other maps of its condition"
+SHORT = "covers much less of the mask than the other maps of its study"
 
 # Of two maps that disagree, neither is the odd one.
 _FEWEST_MAPS = 3
@@ -17,6 +18,8 @@ _OPPOSITE = -0.1
 _OUTLYING, _FEWEST_FOR_SPREAD = 4, 8
 # Subjects of one condition differ in scale by two or three times.
 _SCALE_FOLD = 10
+# Subjects of one study differ in coverage by a few percent, unless one was badly normalised.
+_COVERAGE_LOSS = 0.1
 
 
 def quality_table(maps: pd.DataFrame, screened: Screened, notes: np.ndarray) -> pd.DataFrame:
@@ -25,6 +28,9 @@ def quality_table(maps: pd.DataFrame, screened: Screened, notes: np.ndarray) -> 
     table["coverage"] = screened.coverage[screened.kept]
     scale, agreed = np.full((2, len(table)), np.nan)
     flags = [[note] for note in notes[screened.kept]]
+    typical = table.groupby("study")["coverage"].transform("median")
+    for row in np.flatnonzero(table["coverage"] < typical - _COVERAGE_LOSS):
+        flags[row].append(SHORT)
     for rows in table.groupby(["study", "condition"]).indices.values():
         values = screened.probes[rows]
         scale[rows] = np.ma.masked_invalid(values).std(axis=1, dtype=float).filled(np.nan)

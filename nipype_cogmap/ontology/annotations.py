@@ -45,10 +45,10 @@ def read_annotations(
             f"{path}: no condition has a term yet. Fill in the columns {', '.join(columns)}."
         )
     for name in [] if "terms" in columns else ignored:
-        if (category := _category_of(table[name], ontology)) and category not in columns:
+        if (meant := _category_of(table[name], ontology)) and meant not in columns:
             problems.append(
                 f"{path}: the column {name!r} holds terms, but would be ignored. "
-                f"Name it {category!r}, or remove it."
+                f"Name it {meant!r}, or remove it."
             )
     rank = {term: n for n, term in enumerate(ontology.categories)}
     annotations = []

@@ -12,7 +12,8 @@ from nipype_cogmap.ontology.vocabulary import COGPO, read_ontology
 
 TABLE_1 = {
     "stimulus modality": "visual, auditory",
-    "explicit stimulus": "words, shapes, digits, abstract patterns, non-vocal sounds, scramble, face",
+    "explicit stimulus": "words, shapes, digits, abstract patterns, "
+    "non-vocal sounds, scramble, face",
     "instructions": "attend, read, move, track, count, discriminate, inhibit",
     "overt response": "saccades, none, button press",
 }

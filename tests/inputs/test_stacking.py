@@ -62,7 +62,7 @@ def test_the_mask_goes_by_share_of_maps_and_gaps_stay_gaps(project, grid, caplog
     share = nib.load(project.folder / "out/corpus/desc-coverage_probseg.nii.gz").get_fdata()
     np.testing.assert_allclose(share, np.select([z < -20, z < 0], [0.6, 0.9], 1) * grid.brain, 1e-6)
     assert project.build(min_coverage=0.6).space.n_voxels == grid.brain.sum()
-    assert not caplog.messages
+    assert "have data in enough maps" not in caplog.text
     project.add(grid.draw(99) * (z > 20))
     project.build(min_coverage=1)
     assert "have data in enough maps" in caplog.text

@@ -10,7 +10,7 @@ from scipy import ndimage, stats
 from nipype_cogmap.corpus.duplicates import find_duplicates
 from nipype_cogmap.corpus.images import MapLoader, open_image
 from nipype_cogmap.corpus.mask import load_mask
-from nipype_cogmap.corpus.quality import OPPOSED
+from nipype_cogmap.corpus.quality import OPPOSED, SHORT
 from nipype_cogmap.errors import InputError
 
 BAD = {
@@ -181,8 +181,9 @@ def test_quality_of_each_map(project, grid):
         assert float(row.scale) == pytest.approx(X[n, own].std(), rel=0.05)
         expected = np.corrcoef(X[n, own], others[own])[0, 1]
         assert float(row.agreement) == pytest.approx(expected, abs=0.05)
-    assert [bool(flag) for flag in quality["flag"]] == [False, True, True] + [False] * 4
-    assert quality["flag"].iloc[1] == OPPOSED
+    flags = list(quality["flag"])
+    assert flags == ["", OPPOSED, flags[2], SHORT, "", "", ""]
+    assert float(flags[2].removeprefix("its scale is ").split()[0]) == pytest.approx(100, rel=0.2)
     assert f"study z, subject 1, condition see: {OPPOSED}" in project.check()
 
 
