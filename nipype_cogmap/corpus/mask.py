@@ -1,6 +1,6 @@
 """The grid and the voxels that maps are resampled to, before coverage limits them."""
 
-from functools import cache
+from functools import cache, reduce
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -52,10 +52,11 @@ def grey_matter() -> Space:
     (fine,) = template.volumes()
     # Padding by one voxel puts each 3 mm cube's corner at the index that its centre had.
     corner = (_ORIGIN - template.affine[:3, 3]).astype(int)
-    cubes = np.pad(fine, 1)
-    for axis, (start, n) in enumerate(zip(corner, _SHAPE, strict=True)):
-        planes = np.moveaxis(cubes, axis, 0)[start : start + n * _STEP]
-        cubes = np.moveaxis(np.mean([planes[i::_STEP] for i in range(_STEP)], axis=0), 0, axis)
+    box = tuple(slice(start, start + n * _STEP) for start, n in zip(corner, _SHAPE, strict=True))
+    cubes = np.pad(fine, 1)[box]
+    for _ in _SHAPE:  # each turn shrinks the last axis, whose planes are contiguous
+        thirds = (cubes[..., start::_STEP] for start in range(_STEP))
+        cubes = np.moveaxis(reduce(np.add, thirds) / _STEP, -1, 0)
     affine = np.diag([_STEP, _STEP, _STEP, 1.0])
     affine[:3, 3] = _ORIGIN
     return Space(np.ascontiguousarray(cubes > GREY_MATTER * fine.max()), affine)
