@@ -78,7 +78,8 @@ def _design(
     counts = 2 + rng.multinomial(max(n_conditions - 2 * n_studies, 0), [1 / n_studies] * n_studies)
     sizes = rng.uniform(0.5, 1.5, n_studies)
     subjects = np.ceil(sizes * n_maps / (sizes @ counts)).astype(int)
-    rows, conditions = [], {}
+    rows = []
+    conditions: dict[tuple[str, str], tuple[str, ...]] = {}
     for index in range(n_studies):
         study, lab = f"study{index + 1:02d}", f"lab{index % 2 + 1}"
         names = [f"condition{number + 1:02d}" for number in range(counts[index])]

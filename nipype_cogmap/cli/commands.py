@@ -34,8 +34,8 @@ def demo(out: Path = Path("cogmap_demo"), **options: Any) -> None:
     if not (folder / "terms.tsv").exists():
         print(f"Simulating {_DEMO['n_maps']} maps in {folder}", file=sys.stderr)
         simulate_study_files(folder, ".nii.gz", **_DEMO)
-    tables = {"maps": folder / "maps.tsv", "annotations": folder / "terms.tsv"}
-    run(out, mask=folder / "mask.nii.gz", **tables, **options)
+    options |= {"maps": folder / "maps.tsv", "annotations": folder / "terms.tsv"}
+    run(out, mask=folder / "mask.nii.gz", **options)
 
 
 def decode(

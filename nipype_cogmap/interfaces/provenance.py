@@ -70,7 +70,7 @@ def write_provenance(files: Iterable[str], out: Path) -> None:
     nodes = _ancestry(Path(file.rpartition(f"/{OUT}/")[0]) for file in files)
     document, graph = ProvStore().g, pydot.Dot("workflow")
     activities = {folder: get_id() for folder in nodes}
-    numbers = {folder: number for number, folder in enumerate(nodes)}
+    numbers = {folder: str(number) for number, folder in enumerate(nodes)}
     for folder, (node, sources) in nodes.items():
         name = f"{node.fullname} ({type(node.interface).__name__})"
         activity = document.activity(activities[folder], other_attributes={"prov:label": name})

@@ -54,7 +54,7 @@ class PredictFold(DatasetInterface):
         return {"predictions": [write_table(table, out / "predictions.tsv")]}
 
 
-class _ScorePredictionsInputs(with_settings(DecisionSettings, ScoreSettings)):  # type: ignore[misc]
+class _ScorePredictionsInputs(DatasetSpec, with_settings(DecisionSettings, ScoreSettings)):  # type: ignore[misc]
     predictions = traits.List(traits.List(InFile()), mandatory=True, desc="from each PredictFold")
 
 
@@ -62,7 +62,7 @@ class _ScorePredictionsOutputs(FilesSpec):
     scores = File(exists=True, desc="scores and chance levels; none if nothing was held out")
 
 
-class ScorePredictions(CogmapInterface):
+class ScorePredictions(DatasetInterface):
     """Apply the decision rule to the held-out scores, and compare them with chance."""
 
     input_spec, output_spec = _ScorePredictionsInputs, _ScorePredictionsOutputs
@@ -76,7 +76,7 @@ class ScorePredictions(CogmapInterface):
 
     def _run(self, out: Path) -> dict[str, Any]:
         decision, settings = map(self.inputs.resolve, (DecisionSettings, ScoreSettings))
-        return {"scores": pool_folds(self._tables(), decision, settings, out)}
+        return {"scores": pool_folds(self.dataset(), self._tables(), decision, settings, out)}
 
 
 class MapDistances(DatasetInterface):

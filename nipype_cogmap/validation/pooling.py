@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from nipype_cogmap.corpus.dataset import Dataset, describe_terms
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.reverse.decision import decide
 from nipype_cogmap.settings.decision import DecisionSettings
@@ -34,7 +35,11 @@ def _describe(predictions: pd.DataFrame) -> str:
 
 
 def pool_folds(
-    folds: Sequence[Path], decision: DecisionSettings, settings: ScoreSettings, out: Path
+    data: Dataset,
+    folds: Sequence[Path],
+    decision: DecisionSettings,
+    settings: ScoreSettings,
+    out: Path,
 ) -> Path | None:
     """Apply the decision rule, write the predictions and the scores, and return the scores."""
     if not folds:
@@ -52,5 +57,6 @@ def pool_folds(
     predictions = decide(pooled.reset_index(drop=True), decision)
     write_table(predictions, out / "validation" / "predictions.tsv")
     write_methods(out / "validation", _describe(predictions))
-    run_scores(predictions, settings, out)
+    reasons = zip(data.terms, describe_terms(data.maps, data.Y)["reason"], strict=True)
+    run_scores(predictions, settings, out, {term: why for term, why in reasons if why})
     return out / "validation" / "scores.tsv"

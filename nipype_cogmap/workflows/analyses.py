@@ -92,6 +92,7 @@ def init_validation_wf(
         (inputnode, folds, same("corpus")),
         (inputnode, fit, same("corpus", "labels")),
         (folds, fit, [("folds", "fold")]),
+        (inputnode, score, same("corpus", "labels")),
         (fit, score, same("predictions")),
         (score, outputnode, same("scores", "files")),
     ])  # fmt: skip

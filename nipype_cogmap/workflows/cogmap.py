@@ -95,7 +95,7 @@ def init_cogmap_wf(
             built["validation"], "outputnode.scores", built["reverse"], "inputnode.scores"
         )
 
-    sources = {"ontology": ontology, "mask": mask, "features": features}
+    sources: dict[str, Any] = {"ontology": ontology, "mask": mask, "features": features}
     in_force = {"preset": preset, **parts.settings}
     record = parts.step(RecordRun, "record", settings=in_force, steps=steps, **sources)
     producers = [corpus_wf, *analyses, record]

@@ -62,6 +62,8 @@ def _plain_error(error: Exception, folders: list[Path]) -> Exception:
 class CogmapWorkflow(Workflow):
     """A nipype `Workflow`. Nested in another, it is run by that one, as any workflow is."""
 
+    base_dir: str | None
+
     def __init__(self, name: str, base_dir: str | None = None) -> None:
         super().__init__(name=name, base_dir=base_dir)
         self.output_dir: Path | None = None

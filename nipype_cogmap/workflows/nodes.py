@@ -32,6 +32,8 @@ class Step(Node):
     all its outputs are there. `stage` names it on the console.
     """
 
+    plugin_args: dict[str, Any]
+
     def __init__(self, interface: Any, name: str, stage: str = "", **options: Any) -> None:
         self._sized = "mem_gb" in options
         super().__init__(interface=interface, name=name, **{"mem_gb": BASE_MEMORY_GB, **options})
