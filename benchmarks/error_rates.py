@@ -19,8 +19,9 @@ from nipype_cogmap.corpus.dataset import Dataset
 from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.correction import Statistics
 from nipype_cogmap.forward.least_squares import fit_maps
-from nipype_cogmap.forward.mixed import fit_conditions
-from nipype_cogmap.forward.model import fit_forward
+from nipype_cogmap.forward.mixed import fit_mixed
+from nipype_cogmap.forward.model import fit_forward, replicated
+from nipype_cogmap.forward.robust import fit_robust
 from nipype_cogmap.forward.scales import map_scales
 from nipype_cogmap.forward.smoothness import previous_voxels
 from nipype_cogmap.interfaces import AnnotateMaps, BuildCorpus
@@ -89,7 +90,11 @@ def forward_errors(data, Y, model="robust"):
         if model == "ols":
             fit = fit_maps(data.X, scales, conditions, design, contrasts)[0]
         else:
-            fit = fit_conditions(means, conditions, design, contrasts, model == "robust")
+            fit = {"robust": fit_robust, "mixed": fit_mixed}[model](
+                means, conditions, design, contrasts
+            )
+        for effect, y in zip(fit.effect.T, terms.T, strict=True):
+            effect[~replicated(~np.isnan(means), y, conditions.studies)] = np.nan
         found = [Statistics.of(*parts, previous) for parts in np.transpose(fit, (2, 0, 1))]
         errors.append([one.significant(ALPHA).any() for one in found])
     return np.transpose(errors)
@@ -135,7 +140,7 @@ def tally(found):
     return {"real terms found": f"{sum(map(np.any, found.values()))} of {len(found)}"}
 
 
-def brainpedia(rng, n_draws=1000):
+def brainpedia(rng, n_draws=500):
     """Family-wise error rates on real features, with one meaningless term at a time."""
     data, rows = load("brainpedia"), []
     Y = meaningless(data, n_draws, rng)
@@ -148,7 +153,7 @@ def brainpedia(rng, n_draws=1000):
     show([*rows, {"test": "reverse"} | rates(errors) | tally(reverse_found(data))])
 
 
-def neurovault(rng, n_draws=200):
+def neurovault(rng, n_draws=100):
     """The same on real images, with a term from each null in the design at once."""
     data = load("neurovault")
     Y = meaningless(data, n_draws, rng)
@@ -159,11 +164,12 @@ def neurovault(rng, n_draws=200):
     show([{f"voxels, {name}": np.count_nonzero(list(one.values())) for name, one in found.items()}])
 
 
-def chance(rng, n_draws=500):
+def chance(rng, n_draws=250):
     """Meaningless terms reported as decoded on BrainPedia, with the decoder refitted to each."""
     data = load("brainpedia")
     Y = meaningless(data, n_draws, rng)
-    show([rates(decoded(with_terms(data, Y[:, k]))["above_chance"] for k in range(len(NULLS)))])
+    above = decoded(with_terms(data, Y))["above_chance"].to_numpy() == 1
+    show([rates(above.reshape(Y.shape[1:]))])
     show(decoded(data)[["term", "auc", "auc_needed", "p"]].to_dict("records"))
 
 
@@ -180,7 +186,7 @@ def uneven(data, rng):
     return replace(data, X=X)
 
 
-def images(rng, n_corpora=20, n_draws=20):
+def images(rng, n_corpora=15, n_draws=20):
     """Error rates and power on simulated smooth images, a fresh corpus every few draws."""
     errors, planted = ({"forward": [], "reverse": []} for _ in range(2))
     for seed in rng.integers(2**31, size=n_corpora):
@@ -208,7 +214,7 @@ def images(rng, n_corpora=20, n_draws=20):
     )
 
 
-def unequal(rng, n_draws=400):
+def unequal(rng, n_draws=200):
     """A meaningless term that is not drawn at random: it sits on 4 studies unlike the other 12."""
     cases = {
         # Conditions in each of the 4; whether the term fills them; its study and condition noise.

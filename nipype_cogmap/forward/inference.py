@@ -31,9 +31,10 @@ _MODELS = {
     "2013). This treats maps of one condition or study as independent, so p-values are too small.",
     "mixed": _MIXED,
     "robust": _MIXED
-    + " Conditions were weighted by their number of subjects and their study's noise, and "
-    "a standard error was raised where the residuals of the conditions and studies that carry the "
-    "contrast exceeded the model's variance.",
+    + " Conditions were weighted by their number of subjects and their study's noise. Standard "
+    "errors allowed for the error in the estimated variances, and were raised where the conditions "
+    "and studies that carry a contrast had larger residuals than modelled. Degrees of freedom were "
+    "lowered to match the kurtosis of the residuals.",
 }
 _CORRECTIONS = {
     "bonferroni": "Bonferroni's correction over {unit}s",

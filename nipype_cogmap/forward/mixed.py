@@ -5,9 +5,12 @@ With W the weights of the conditions and Z their studies, a voxel's covariance i
 per pattern of missing data makes every quantity a sum over studies, whatever `share` is.
 """
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
 
-from nipype_cogmap.forward.conditions import Conditions, spread_evenly
+from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.least_squares import (
     ROUNDING,
     Estimates,
@@ -21,14 +24,6 @@ _GRID = np.r_[0, np.logspace(-2, 6, 17)]
 _BISECTIONS = 16
 # Below this, the studies say next to nothing about the variance that a contrast depends on.
 _MIN_DOF = 0.5
-# A study's noise is averaged over this many voxels, which fixes it to a few per cent.
-_POOLED_VOXELS = 1000
-# The common noise level counts as this many conditions, so that a small study cannot dominate.
-_PRIOR_CONDITIONS = 2
-# Weights learnt from few features overfit them. This many, shared among the features, are added.
-_PRIOR_VALUES = 100
-# A rare term has few residuals, so a voxel's own excess counts this much beside that of all voxels.
-_OWN_EXCESS = 1 / 3
 
 
 def _reml_share(d: np.ndarray, q2: np.ndarray, rss: np.ndarray, dof: np.ndarray) -> np.ndarray:
@@ -78,19 +73,37 @@ class MixedFit:
         self.beta = fixed.beta - fixed.apply(self.lift, scores)
         self.residuals = values - self.beta @ design.T - fixed.apply(self.axes, scores) @ Z.T
 
-    def surprises(self) -> tuple[np.ndarray, np.ndarray]:
-        """Squared studentised residuals of conditions and of studies: 1 on average."""
-        fixed, weighted = self.fixed, self.weights * self.residuals
+    @cached_property
+    def _spread(self) -> np.ndarray:
+        """The variance of each weighted residual, for a noise of 1."""
+        fixed = self.fixed
         spread = fixed.patterns - (fixed.weighted * (fixed.inverse @ fixed.weighted)).sum(axis=1)
         spread = spread[fixed.index] - fixed.apply(self.free**2, self.share * self.damp)
-        between = fixed.apply(self.axes**2, self.d * self.damp)
+        return spread * (spread > ROUNDING)
+
+    @cached_property
+    def surprises(self) -> tuple[np.ndarray, np.ndarray]:
+        """Squared studentised residuals of conditions and of studies: 1 on average."""
+        weighted = self.weights * self.residuals
+        between = self.fixed.apply(self.axes**2, self.d * self.damp)
         return (
-            ratio(weighted**2, (spread > ROUNDING) * spread * self.noise, 1),
+            ratio(weighted**2, self._spread * self.noise, 1),
             ratio((weighted @ self.Z) ** 2, (between > ROUNDING) * between * self.noise, 1),
         )
 
-    def excess(self, contrasts: np.ndarray) -> list[np.ndarray]:
-        """Observed over modelled noise, in the conditions and the studies that carry a contrast.
+    def kurtosis(self) -> np.ndarray:
+        """The numerator and the denominator of the conditions' excess kurtosis.
+
+        A residual mixes several conditions, so it shows only a part of it.
+        """
+        seen, n = self._spread * self.noise > 0, self.dof[:, None]
+        beyond_normal = self.surprises[0] ** 2 - 3 * n / (n + 2)
+        shown = ratio(self._spread, self.weights) ** 2 * n / (n + 2)
+        return np.array([beyond_normal.sum(where=seen), shown.sum(where=seen)])
+
+    def carriers(self, contrasts: np.ndarray) -> list[np.ndarray]:
+        """Excess noise of the conditions and of the studies that carry a contrast, as observed over
+        modelled; and the effective number of those conditions.
 
         What each carries is taken at `share` = 1, so that one matrix serves a whole pattern.
         """
@@ -98,10 +111,12 @@ class MixedFit:
         damped = contrasts @ self.lift / (1 + self.spectrum[:, None, :])
         influence = contrasts @ fixed.inverse @ fixed.weighted - damped @ self.free.mT
         loads = ratio(influence**2, fixed.patterns[:, None], 0), (damped @ self.axes.mT) ** 2
-        return [
+        excess = [
             ratio(fixed.apply(load, surprise), load.sum(axis=2)[fixed.index], 1)
-            for load, surprise in zip(loads, self.surprises(), strict=True)
+            for load, surprise in zip(loads, self.surprises, strict=True)
         ]
+        number = ratio(loads[0].sum(axis=2) ** 2, np.vecdot(loads[0], loads[0]), 1)
+        return [*excess, number[fixed.index]]
 
     def test(self, contrasts: np.ndarray, adjusted: bool) -> list[np.ndarray]:
         """Effect, Satterthwaite's degrees of freedom, variance from conditions and from studies.
@@ -124,48 +139,19 @@ class MixedFit:
         return [effect, dof, noise * (unit - between), noise * between]
 
 
-def condition_weights(
-    means: np.ndarray, design: np.ndarray, membership: np.ndarray, n_subjects: np.ndarray
-) -> np.ndarray:
-    """Each mean's precision, from its number of subjects and its study's residuals."""
-    # To start with, sampling the subjects makes half of a typical condition's variance.
-    weights = 2 / (1 + np.median(n_subjects) / n_subjects)
-    sample = means[:, spread_evenly(means.shape[1], _POOLED_VOXELS)]
-    surprises = [
-        MixedFit(sample[:, block], design, membership, weights).surprises()[0]
-        for block in alike_blocks(np.isnan(sample), membership.size + design.size)
-    ]
-    total, sizes = np.concatenate(surprises).mean(axis=0) @ membership, membership.sum(axis=0)
-    prior = _PRIOR_CONDITIONS + _PRIOR_VALUES / sample.shape[1]
-    return weights / (membership @ ((total + prior) / (sizes + prior)))
+def block_fits(
+    means: np.ndarray, design: np.ndarray, Z: np.ndarray, weights: np.ndarray
+) -> Iterator[tuple[np.ndarray, MixedFit]]:
+    """The model of each block of voxels, with their columns."""
+    for block in alike_blocks(np.isnan(means), Z.size + design.size):
+        yield block, MixedFit(means[:, block], design, Z, weights)
 
 
-def fit_conditions(
-    means: np.ndarray,
-    conditions: Conditions,
-    design: np.ndarray,
-    contrasts: np.ndarray,
-    robust: bool,
+def fit_mixed(
+    means: np.ndarray, conditions: Conditions, design: np.ndarray, contrasts: np.ndarray
 ) -> Estimates:
-    """Test contrasts in every voxel.
-
-    A term may sit on conditions or studies that are noisier than the model thinks. If `robust`, a
-    contrast's variance is raised to what the residuals that carry it show; it is never lowered.
-    """
-    membership, weights = conditions.membership, np.ones(len(means))
-    if robust:
-        weights = condition_weights(means, design, membership, conditions.n_subjects)
-    result = np.ones((6, means.shape[1], len(contrasts)))
-    for block in alike_blocks(np.isnan(means), membership.size + design.size):
-        fit = MixedFit(means[:, block], design, membership, weights)
-        result[:4, block] = fit.test(contrasts, robust)
-        if robust:
-            result[4:, block] = fit.excess(contrasts)
-    effect, dof, parts, excess = result[0], result[1], result[2:4], result[4:]
-    tested = np.isfinite(parts)
-    pooled = ratio(excess.sum(axis=1, where=tested), tested.sum(axis=1), 1)[:, None]
-    raised = sum(
-        part * (_OWN_EXCESS * own + (1 - _OWN_EXCESS) * mean)
-        for part, own, mean in zip(parts, excess, pooled, strict=True)
-    )
-    return Estimates(effect, np.maximum(parts.sum(axis=0), raised), dof)
+    """Test contrasts in every voxel, taking all conditions for equally noisy."""
+    result = np.empty((4, means.shape[1], len(contrasts)))
+    for block, fit in block_fits(means, design, conditions.membership, np.ones(len(means))):
+        result[:, block] = fit.test(contrasts, adjusted=False)
+    return Estimates(result[0], result[2] + result[3], result[1])

@@ -9,7 +9,8 @@ from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.correction import Statistics
 from nipype_cogmap.forward.design import Contrast, Design, excluded_terms
 from nipype_cogmap.forward.least_squares import Estimates, fit_maps
-from nipype_cogmap.forward.mixed import fit_conditions
+from nipype_cogmap.forward.mixed import fit_mixed
+from nipype_cogmap.forward.robust import fit_robust
 from nipype_cogmap.forward.scales import map_scales
 from nipype_cogmap.forward.smoothness import previous_voxels
 from nipype_cogmap.settings.forward import ForwardSettings
@@ -45,8 +46,15 @@ def _estimate(
     scales = map_scales(data.X, data.maps) if settings.forward_scaling else np.ones(len(data.X))
     if settings.forward_model == "ols":
         return fit_maps(data.X, scales, conditions, design, contrasts)
-    means, robust = conditions.means(data.X, scales), settings.forward_model == "robust"
-    return fit_conditions(means, conditions, design, contrasts, robust), ~np.isnan(means)
+    fit = fit_robust if settings.forward_model == "robust" else fit_mixed
+    means = conditions.means(data.X, scales)
+    return fit(means, conditions, design, contrasts), ~np.isnan(means)
+
+
+def replicated(covered: np.ndarray, has_term: np.ndarray, studies: np.ndarray) -> np.ndarray:
+    """The voxels in which enough studies have data for conditions with a term."""
+    by_study = (covered[has_term & (studies == one)] for one in np.unique(studies[has_term]))
+    return np.sum([rows.any(axis=0) for rows in by_study], axis=0) >= MIN_STUDIES
 
 
 def _outcome(contrast: Contrast, statistics: Statistics) -> Outcome:
@@ -84,11 +92,7 @@ def fit_forward(data: Dataset, settings: ForwardSettings) -> ForwardResult:
         for k, (outcomes, contrast) in enumerate(wanted):
             effect, variance, dof = (values[:, k].copy() for values in estimates)
             has_term = conditions.Y[:, data.terms.index(contrast.term)]
-            n_studies = sum(
-                covered[has_term & (conditions.studies == study)].any(axis=0)
-                for study in np.unique(conditions.studies[has_term])
-            )
-            effect[n_studies < MIN_STUDIES] = np.nan
+            effect[~replicated(covered, has_term, conditions.studies)] = np.nan
             statistics = Statistics.of(effect, variance, dof, previous)
             outcomes[contrast.term] = _outcome(contrast, statistics)
     return ForwardResult(conditions, design, rest, siblings)

@@ -20,8 +20,8 @@ class ForwardSettings(Tested):
 
     forward_model: str = setting(
         "robust",
-        "robust: condition means, a random study effect, unequal variances; mixed: the same with "
-        "equal variances; ols: least squares over all maps, whose p-values are far too small",
+        "robust: condition means, a random study effect, unequal and heavy-tailed noise; mixed: the "
+        "same with equal, normal noise; ols: least squares over all maps, with far too small p-values",
         paper="ols",
         choices=("robust", "mixed", "ols"),
     )

@@ -45,6 +45,20 @@ def test_far_tails_are_not_too_light_in_a_small_corpus(features, sizes):
         assert np.mean(np.abs(outcome.statistics.z) > stats.norm.isf(0.0005)) < 0.0014
 
 
+def test_far_tails_hold_for_a_rare_term_under_heavy_tailed_noise(features, relabel):
+    data = relabel(features([5] * 12, n_features=30_000), rare=np.arange(60) % 20 == 0)
+    data.X[:] += 2 * np.random.default_rng(0).laplace(size=(60, 30_000))[data.conditions]
+    shares = {}
+    for model in ("mixed", "robust"):
+        z = (
+            fit_forward(data, ForwardSettings(forward_model=model))
+            .against_rest["rare"]
+            .statistics.z
+        )
+        shares[model] = np.mean(np.abs(z) > stats.norm.isf(0.0005))
+    assert shares["robust"] < 0.001 < shares["mixed"]
+
+
 def test_a_term_on_the_studies_that_differ_most(features):
     forward, reverse = [], []
     for seed in range(40):
