@@ -9,13 +9,14 @@ import pandas as pd
 from nipype_cogmap.corpus.dataset import Dataset, describe_terms
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.naming import statmap_name
-from nipype_cogmap.reverse import novelty, subspace
+from nipype_cogmap.reverse import subspace
 from nipype_cogmap.reverse.description import describe_model
 from nipype_cogmap.reverse.export import as_predictor
 from nipype_cogmap.reverse.methods import fit_methods, number_people
 from nipype_cogmap.reverse.model import MODEL, Model
+from nipype_cogmap.reverse.novelty import Familiar, directions, explained
 from nipype_cogmap.reverse.parcels import canonical_order, parcel_means, voxel_weights
-from nipype_cogmap.reverse.privacy import MIN_PEOPLE
+from nipype_cogmap.reverse.privacy import MIN_PEOPLE, view_weights
 from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.settings.reverse import DecoderSettings
 from nipype_cogmap.tables import write_table
@@ -85,15 +86,23 @@ def saved_methods(methods: tuple[str, ...]) -> tuple[str, str]:
     return linear if primary == "knn" else primary, linear
 
 
-def _fit_familiar(data: Dataset, parcels: np.ndarray | None) -> novelty.Familiar:
-    """The main axes of half the studies, with bounds from the others."""
-    rows = canonical_order(data.maps, np.arange(len(data.maps)))
+def _fit_familiar(data: Dataset, parcels: np.ndarray | None) -> Familiar:
+    """From the maps that may shape a model file, with no more axes than their people allow."""
+    people = number_people(data.maps)
+    task = Task.build(data.Y, studies=data.studies, conditions=data.conditions, subjects=people)
+    rows = canonical_order(data.maps, np.flatnonzero(view_weights(task)[0]))
     rows = rows[subspace.evenly(len(rows), subspace.SAMPLE)]
     X, half = parcel_means(data.X, parcels, rows), data.studies[rows] % 2 == 0
-    people = len(np.unique(number_people(data.maps)[rows[half]]))
-    count = min(_FAMILIAR_AXES, people // MIN_PEOPLE, X.shape[1] // 10)
-    _, axes = subspace.leading_axes(novelty.directions(X[half]), count)
-    return novelty.Familiar.around(axes, X, ~half)
+    count = min(_FAMILIAR_AXES, len(np.unique(people[rows])) // MIN_PEOPLE, X.shape[1] // 10)
+
+    def axes(maps: np.ndarray) -> np.ndarray:
+        return subspace.leading_axes(directions(maps), count)[1]
+
+    # New maps come from new studies, so each half of the studies is measured by the other.
+    unseen = np.empty(len(X))
+    for side in (half, ~half):
+        unseen[side] = explained(X[side], axes(X[~side]))
+    return Familiar.around(axes(X), X, unseen)
 
 
 def _write_weights(model: Model, weights: np.ndarray, folder: Path) -> None:

@@ -19,6 +19,8 @@ Named = dict[str, np.ndarray]
 _LINEAR_LENGTH = 0.55
 # The second level has a handful of conditions per weight, and mostly fits their noise if left free.
 _SECOND_PENALTY = 10.0
+# In a large category, a term meets only this many of the most frequent: all pairs would not fit.
+_MAX_SIBLINGS = 16
 
 
 class ViewDecoder(TermDecoder):
@@ -116,7 +118,7 @@ class StackedDecoder(RidgeDecoder):
 
     def _regress(self, features: np.ndarray, task: Task) -> tuple[np.ndarray, ...]:
         has, against = condition_sides(task)
-        a, b = np.nonzero(np.triu(task.categories[:, None] == task.categories, 1))
+        a, b = sibling_pairs(task)
         wide = (
             np.hstack([has, has[:, a] * (has[:, b] == 0)]),
             np.hstack([against, has[:, b] * (has[:, a] == 0)]),
@@ -136,3 +138,11 @@ class StackedDecoder(RidgeDecoder):
         mixing = (basis @ mixing + np.eye(len(basis), has.shape[1])) / 2
         held_out = (second.held_out(has, against) + own) / 2
         return weights @ mixing, intercept @ mixing + shift / 2, held_out
+
+
+def sibling_pairs(task: Task) -> tuple[np.ndarray, ...]:
+    """The first and the second term of each pair that the first level opposes."""
+    siblings = task.categories[:, None] == task.categories
+    place = np.argsort(np.argsort(-task.Y.sum(axis=0), kind="stable"))
+    frequent = (siblings & (place < place[:, None])).sum(axis=1) < _MAX_SIBLINGS
+    return np.nonzero(np.triu(siblings & (frequent | frequent[:, None]), 1))

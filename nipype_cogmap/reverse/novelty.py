@@ -27,11 +27,12 @@ class Familiar:
 
     @classmethod
     def around(cls, axes: np.ndarray, X: np.ndarray, unseen: np.ndarray) -> Self:
-        """Set the bounds from maps, of which those `unseen` had no part in the axes."""
-        blank = is_blank(X)
-        explained, spreads = _explained(X[unseen & ~blank], axes), np.nanstd(X[~blank], axis=1)
-        floor = np.quantile(explained, 0.01) if len(explained) else 0
-        low, high = np.quantile(spreads, [0.01, 0.99]) if len(spreads) else (0, 0)
+        """Set the bounds from maps, and from what is `explained` of each by other studies' axes."""
+        real = ~is_blank(X)
+        if not real.any():
+            return cls(axes, 0, (0, 0))
+        floor = np.quantile(unseen[real], 0.01)
+        low, high = np.quantile(np.nanstd(X[real], axis=1), [0.01, 0.99])
         return cls(axes, float(floor / _MARGIN), (float(low / _MARGIN), float(high * _MARGIN)))
 
     def flags(self, X: np.ndarray, coverage: np.ndarray, any_unit: bool) -> np.ndarray:
@@ -42,7 +43,7 @@ class Familiar:
             "is empty or constant, and has no score.": blank,
             "covers under half of what the decoder was trained on.": coverage < _MIN_COVERAGE,
             "is unlike the training maps. Check its space, or the order of its features.": (
-                _explained(X, self.axes) < self.floor
+                explained(X, self.axes) < self.floor
             ),
             "is not on the scale of the training maps, which this decoder needs. Check its unit.": (
                 (spread != spread.clip(*self.spreads)) & (not any_unit)
@@ -51,7 +52,8 @@ class Familiar:
         return np.select(list(faults.values()), list(faults), "")
 
 
-def _explained(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def explained(X: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The share of each map's variance that lies along the axes."""
     return np.square(directions(X) @ axes.T).sum(axis=1)
 
 

@@ -1,7 +1,6 @@
 """The views of a map that the ridge decoders weigh. Each depends on that map alone.
 
-Every view is a deviation from the training mean, and is zero where the map has no data. The shape
-of a gap then says nothing, on average, about the study that it comes from.
+Where a map has no data, it is taken to equal the training mean.
 """
 
 from collections.abc import Mapping
@@ -60,6 +59,13 @@ def magnitude(Z: np.ndarray) -> np.ndarray:
     return np.sqrt(np.abs(Z))
 
 
+def relative_magnitude(Z: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The deviations of `magnitude`, less their own average, which a gap would shift."""
+    D, seen = deviations(magnitude(Z), mean), ~np.isnan(Z)
+    count = np.maximum(np.count_nonzero(seen, axis=1), 1).astype(D.dtype)
+    return np.subtract(D, (D.sum(axis=1) / count)[:, None], out=D, where=seen)
+
+
 def linear_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
     """The standardised map."""
     return {"map": deviations(standardize(X, arrays["mean"], arrays["variance"]), arrays["mean"])}
@@ -73,5 +79,5 @@ def kernel_views(X: np.ndarray, arrays: Arrays) -> dict[str, np.ndarray]:
     return {
         "pattern": patterns,
         "similarity": similarity(patterns, arrays["landmarks"]),
-        "magnitude": deviations(magnitude(Z), arrays["mean_magnitude"]),
+        "magnitude": relative_magnitude(Z, arrays["mean_magnitude"]),
     }
