@@ -52,22 +52,24 @@ class Design:
         self._null = null_space(np.linalg.qr(self.matrix, mode="r"), rcond=_ZERO)
         _, self._ties = connected_components(np.abs(self._null @ self._null.T) > _ZERO)
 
-    def _frees(self, column: int, dropped: Sequence[int]) -> bool:
-        """Whether `column` is no combination of the columns that remain."""
-        basis, target = self._null[list(dropped)].T, self._null[column]
+    def _frees(self, weights: np.ndarray, dropped: Sequence[int]) -> bool:
+        """Whether the contrast can be estimated from the columns that remain."""
+        basis, target = self._null[list(dropped)].T, weights @ self._null
         return bool(np.abs(basis @ np.linalg.lstsq(basis, target, _ZERO)[0] - target).sum() < _ZERO)
 
-    def _to_drop(self, column: int) -> list[int]:
-        """The fewest other columns whose removal makes `column` estimable, the last ones first."""
-        tied = np.flatnonzero(self._ties == self._ties[column])
-        others = [int(other) for other in tied[::-1] if other not in (0, column)]
+    def _to_drop(self, weights: np.ndarray) -> list[int] | None:
+        """The fewest other terms whose removal makes a contrast estimable, the last ones first."""
+        tied = np.isin(self._ties, self._ties[weights != 0]) & (weights == 0)
+        others = [int(other) for other in np.flatnonzero(tied)[::-1] if other]
+        if not self._frees(weights, others):
+            return None
         trials = chain.from_iterable(combinations(others, n) for n in range(len(others) + 1))
         for dropped in islice(trials, _MAX_TRIALS):
-            if self._frees(column, dropped):
+            if self._frees(weights, dropped):
                 return sorted(dropped)
         for other in others[::-1]:
             rest = [one for one in others if one != other]
-            others = rest if self._frees(column, rest) else others
+            others = rest if self._frees(weights, rest) else others
         return sorted(others)
 
     def _spell(self, weights: np.ndarray, first: int) -> str:
@@ -80,22 +82,26 @@ class Design:
                 text += ("" if size == "1 x " else size) + self.terms[column - 1]
         return text
 
+    def _without(self, dropped: list[int], column: int, weights: np.ndarray, name: str) -> Contrast:
+        """A contrast of the design without `dropped`, as what it measures in the whole design."""
+        kept = self.matrix.copy()
+        kept[:, dropped] = 0
+        weights = (weights @ np.linalg.pinv(kept, _ZERO) @ self.matrix).round(10)
+        formula, names = self._spell(weights, column), tuple(self.terms[i - 1] for i in dropped)
+        compared = (
+            f"{formula}: in this corpus {name} cannot be told apart from {', '.join(names)}, "
+            "left out for this test"
+        )
+        return Contrast(self.terms[column - 1], weights, formula, compared, names)
+
     def against_rest(self, term: str) -> Contrast:
         """The term's coefficient, in the design without the terms that would determine it."""
         column = self.terms.index(term) + 1
-        dropped = self._to_drop(column)
-        kept = self.matrix.copy()
-        kept[:, dropped] = 0
-        weights = (np.linalg.pinv(kept, _ZERO)[column] @ self.matrix).round(10)
-        names = tuple(self.terms[other - 1] for other in dropped)
-        formula = self._spell(weights, column)
+        weights = (np.arange(len(self._null)) == column).astype(float)
+        if dropped := self._to_drop(weights):
+            return self._without(dropped, column, weights, term)
         compared = f"conditions with {term} against those without, other terms held equal"
-        if dropped:
-            compared = (
-                f"{formula}: in this corpus {term} cannot be told apart "
-                f"from {', '.join(names)}, left out for this test"
-            )
-        return Contrast(term, weights, formula, compared, names)
+        return Contrast(term, weights, term, compared)
 
     def against_siblings(self, term: str) -> Contrast | str:
         """The term against the mean of its category's other terms, or why that has no estimate."""
@@ -106,8 +112,10 @@ class Design:
             return "no other term of its category is in the design"
         weights = np.where(siblings, -1 / siblings.sum(), 0)
         weights[column] = 1
-        if np.abs(weights @ self._null).sum() > _ZERO:
-            return "cannot be estimated: other terms determine it or the terms of its category"
+        if (dropped := self._to_drop(weights)) is None:
+            return "cannot be estimated: the terms of its category determine one another"
+        if dropped:
+            return self._without(dropped, column, weights, f"{term} against its category")
         formula = self._spell(weights, column)
         return Contrast(term, weights, formula, formula)
 

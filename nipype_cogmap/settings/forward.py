@@ -20,8 +20,9 @@ class ForwardSettings(Tested):
 
     forward_model: str = setting(
         "robust",
-        "robust: condition means, a random study effect, unequal and heavy-tailed noise; mixed: the "
-        "same with equal, normal noise; ols: least squares over all maps, with far too small p-values",
+        "robust: condition means, a random study effect, unequal and heavy-tailed noise; "
+        "mixed: the same with equal, normal noise; "
+        "ols: least squares over all maps, whose p-values are far too small",
         paper="ols",
         choices=("robust", "mixed", "ols"),
     )

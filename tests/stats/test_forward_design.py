@@ -48,6 +48,15 @@ def test_siblings_that_cannot_be_told_apart_give_a_reason():
     assert "no other term" in design.against_siblings("read")
 
 
+def test_a_term_of_another_category_is_dropped_to_compare_siblings():
+    stimuli = np.eye(4)[[0, 0, 1, 1, 2, 2, 3, 3], :3]
+    Y = np.column_stack([stimuli[:, 0] + stimuli[:, 1], stimuli])
+    design = Design(Y, ["auditory", "speech", "tones", "face"], ["modality", *["stimulus"] * 3])
+    contrast = design.against_siblings("face")
+    assert contrast.formula == "face - auditory - 0.5 x speech - 0.5 x tones"
+    assert contrast.dropped == ("auditory",)
+
+
 def test_variance_inflation_equals_statsmodels():
     rng = np.random.default_rng(0)
     Y, counts = rng.random((30, 3)) < rng.random((30, 1)), rng.integers(1, 5, 30)
