@@ -83,6 +83,8 @@ def init_subject_wf(runs: pd.DataFrame, table: Path) -> Workflow:
         )
     if missing := [path for path in bold + motion if not Path(path).is_file()]:
         raise InputError(f"{table} lists files that do not exist: {', '.join(missing)}.")
+    if quoted := [path for path in bold if "'" in Path(path).name]:
+        raise InputError(f"nipype cannot hand SPM a name with an apostrophe. Rename {quoted[0]}.")
     sessions = [read_events(table.parent / path) for path in runs["events"]]
     conditions = dict.fromkeys(name for session in sessions for name in session.conditions)
 

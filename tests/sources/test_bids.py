@@ -6,9 +6,12 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from nipype import Node
 
+from nipype_cogmap.corpus.draft import draft
 from nipype_cogmap.errors import InputError
 from nipype_cogmap.interfaces.sources import CollectBIDSMaps
+from nipype_cogmap.tables import read_written_table
 
 
 def touch(pattern, stats=("effect", "variance", "t", "z", "p")):
@@ -70,6 +73,16 @@ def test_spaces_tasks_statistics_and_studies(run):
         ("b", "sub-01", "go", "ses-2", "t"),
     }
     assert list(skipped["reason"]) == ["in space T1w, not MNI"]
+
+
+def test_the_cache_sees_a_new_subject_and_a_draft_agrees(tmp_path):
+    for count, subject in enumerate(["sub-01", "sub-02"], 1):
+        touch(f"fit/{subject}/{subject}_contrast-go")
+        node = Node(CollectBIDSMaps(folders="fit"), name="collect", base_dir=tmp_path / "work")
+        maps = read_written_table(node.run().outputs.maps)
+        assert len(maps) == count
+    draft(["fit"], "tables")
+    assert read_written_table("tables/maps.tsv").equals(maps)
 
 
 def test_group_maps_alone_are_explained(run):

@@ -21,6 +21,7 @@ from nipype_cogmap.tables import read_written_table
         {"all|a/s01/stats": "a s01", "all|b/P2/stats": "b P2"},
         {"odd|sub-01/ses-1/glm": "odd sub-01 ses-1", "odd|sub-01/ses-2/glm": "odd sub-01 ses-2"},
         {"odd|AB/pre": "odd AB pre", "odd|AB/post": "odd AB post", "odd|CD/pre": "odd CD"},
+        {"all|a/sub-01": "a sub-01", "all|b/AB": "b AB", "all|b/CD": "b CD"},
         {"a/results|sub-01": "a sub-01", "b/results|sub-01": "b sub-01"},
         {"odd/sub-01|": "odd sub-01", "odd/sub-02/stats|": "odd sub-02"},
         {"odd/AB|stats": "odd AB", "odd/CD|stats": "odd CD"},

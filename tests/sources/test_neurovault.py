@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 from nilearn.datasets import neurovault
+from nipype import Node
 
 from nipype_cogmap.corpus.draft import draft
 from nipype_cogmap.errors import InputError
@@ -111,6 +112,18 @@ def test_a_broken_download_is_never_taken_for_the_whole(server, run):
     assert len(run(CollectNeuroVault(collections=7, data_dir="data", download=False))[0]) == 2
     server.broken.clear()
     assert len(run(CollectNeuroVault(collections=7, data_dir="data"))[0]) == 3
+
+
+def test_the_cache_sees_a_changed_download(server, tmp_path):
+    def conditions():
+        interface = CollectNeuroVault(collections=7, data_dir="data")
+        node = Node(interface, name="collect", base_dir=tmp_path / "work")
+        return set(read_written_table(node.run().outputs.maps)["condition"])
+
+    assert conditions() == conditions() == {"faces", "words"}
+    metadata = Path("data/neurovault/collection_7/image_4_metadata.json")
+    metadata.write_text(metadata.read_text().replace('"words"', '"verbs"'))
+    assert conditions() == {"faces", "verbs"}
 
 
 def test_an_absent_collection(server, run):

@@ -74,7 +74,7 @@ def place_folders(roots: Mapping[Path, Path], study: str = "") -> dict[Path, Pla
     lone = Counter(root.parent for root, folders in under.items() if len(folders) == 1)
     subjects: dict[Path, tuple[int, str]] = {}
     for root, folders in under.items():
-        fork = n_shared([folder.parts for folder in folders])
+        fork = n_shared([folder.parts for folder in folders if not named_subject(folder)])
         if len(folders) == 1 and lone[root.parent] > 1:  # as a shell expands study/*
             fork = len(root.parts) - 1
         subjects |= {folder: _subject(folder, len(root.parts), fork) for folder in folders}
@@ -83,7 +83,7 @@ def place_folders(roots: Mapping[Path, Path], study: str = "") -> dict[Path, Pla
     siblings: dict[tuple[Parts, str], list[Path]] = defaultdict(list)
     for folder, (_, subject) in subjects.items():
         siblings[homes[folder], subject].append(folder)
-    places = {}
+    places: dict[Path, Place] = {}
     for (home, subject), folders in siblings.items():
         # In a study made of several folders, each folder has a sub-01 of its own.
         label = f"{studies[home]}/{subject}" if study and len(studies) > 1 else subject

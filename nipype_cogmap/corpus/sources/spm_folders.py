@@ -76,7 +76,8 @@ def _adopt(
     models: Collection[Path], strays: dict[Path, list[Path]], found: Found
 ) -> dict[Path, list[Path]]:
     """Give the images that a DataSink put apart to the same subject's one nearest model."""
-    by_subject, adopted = defaultdict(list), defaultdict(list)
+    by_subject = defaultdict(list)
+    adopted: dict[Path, list[Path]] = defaultdict(list)
     for folder in models:
         if named := named_subject(folder):
             by_subject[named[1]].append(folder)

@@ -134,7 +134,8 @@ def combine_betas(
                 f"{image.path} and {grid.path} are on different grids. Give betas and ResMS that "
                 "went through the same steps."
             )
-    maps = {"effect": sum(w * next(image.volumes([0])).astype(float) for w, image in sources)}
+    terms = (weight * next(image.volumes([0])).astype(float) for weight, image in sources)
+    maps = {"effect": sum(terms, np.zeros(grid.shape))}
     for image in residuals:
         variance = next(image.volumes([0])).astype(float) * (weights @ model.covariance @ weights)
         maps["t"] = maps["effect"] / np.sqrt(np.where(variance > 0, variance, np.nan))

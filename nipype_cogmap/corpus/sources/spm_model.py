@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class NotEstimatedError(InputError):
 
 def image_key(path: str | Path) -> str:
     """The name that SPM gave an image, such as `con_0001`; empty if the file has no such name."""
-    match = re.search(IMAGE_NAME, PureWindowsPath(path).name)
+    match = re.search(IMAGE_NAME, str(path).replace("\\", "/").rpartition("/")[2])
     return match[0] if match else ""
 
 
