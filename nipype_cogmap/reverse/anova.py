@@ -72,6 +72,8 @@ def f_statistics(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> n
 
 def top_features(statistics: np.ndarray, percentile: float) -> np.ndarray:
     """Terms x features booleans: each term's highest statistics, at least one."""
+    if not 0 < percentile <= 100:
+        raise ValueError(f"percentile is {percentile!r}. Give a number above 0, up to 100.")
     count = max(1, round(statistics.shape[1] * percentile / 100))
     selected = np.zeros(statistics.shape, bool)
     np.put_along_axis(selected, np.argsort(-statistics, kind="stable")[:, :count], True, axis=1)

@@ -9,9 +9,6 @@ from nipype_cogmap.errors import InputError
 from nipype_cogmap.reverse.ward import grid_edges, ward
 from nipype_cogmap.settings.reverse import ParcelSettings
 
-# Ward only needs distances between voxels. This many signed sums of maps give each to about 5%,
-# and parcels within about 1% of the variance of exact Ward.
-_SKETCH_ROWS = 768
 # Sums built at once: a voxel's share of them fills a line of the processor's cache.
 _BATCH = 16
 # The paper's ratio, 48,000 to 15,000, for a mask that has no more voxels than parcels asked for.
@@ -31,7 +28,7 @@ def fit_parcels(corpus: Corpus | Dataset, rows: np.ndarray, settings: ParcelSett
 
 def _sketch(X: np.ndarray, rows: np.ndarray, settings: ParcelSettings) -> np.ndarray:
     """Voxels x sums. Each map joins one sum, with a random sign. A gap counts as no activation."""
-    width = min(len(rows), _SKETCH_ROWS)
+    width = min(len(rows), settings.ward_maps)
     rng = np.random.default_rng(settings.seed)
     rows, signs = rng.permutation(rows), rng.choice([-1.0, 1.0], len(rows))
     sketch = np.empty((X.shape[1], width), np.float32)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-# Rows gathered at once, so that they stay in the processor's cache.
-_BATCH = 128
+# Values gathered at once, so that they stay in the processor's cache.
+_BATCH = 64_000
 # In unsmoothed noise one cluster absorbs its neighbours one a round, at a quadratic cost. A round
 # whose pairs make less than the first share of the merges to come makes about the second instead.
 _STALLED, _FORCED = 0.02, 0.05
@@ -70,9 +70,9 @@ def _merge(means: np.ndarray, sizes: np.ndarray, joined: np.ndarray) -> np.ndarr
 def _merge_costs(means: np.ndarray, sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The within-cluster sum of squares that merging the ends of each edge would add."""
     a, b = edges
-    squares = np.empty(len(a), np.float32)
-    for start in range(0, len(a), _BATCH):
-        part = slice(start, start + _BATCH)
+    squares, step = np.empty(len(a), np.float32), max(1, _BATCH // means.shape[1])
+    for start in range(0, len(a), step):
+        part = slice(start, start + step)
         gap = means[a[part]]
         gap -= means[b[part]]
         np.vecdot(gap, gap, out=squares[part])

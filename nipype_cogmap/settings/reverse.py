@@ -16,6 +16,14 @@ class ParcelSettings(Seeded):
     n_parcels: int = setting(
         4_000, "number of Ward parcels (fewer in a small mask)", paper=15_000, limits=(1, 1_000_000)
     )
+    # Ward only needs distances between voxels. 768 signed sums of maps give each to about 5%, and
+    # parcels within about 1% of the variance of exact Ward. The paper had 3,826 maps.
+    ward_maps: int = setting(
+        768,
+        "most maps that Ward clustering takes one by one; more are added up into this many",
+        paper=4_096,
+        limits=(16, 100_000),
+    )
     scale_for_parcels: bool = setting(
         True, "give each map the same weight in Ward clustering, whatever its unit", paper=False
     )
