@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import gaussian_filter1d
 
 from nipype_cogmap.report import style
 from nipype_cogmap.report.results import Results
@@ -28,7 +29,8 @@ def plot_distances(folder: str | Path) -> Figure:
     figure = Figure(figsize=(3.5, 2.6))
     axes = style.add_axes(figure, 0.3, 0.45, 3.05, 1.72)
     for pairs, rows in table.groupby("pairs", sort=False):
-        x, y = rows["distance"], rows["density"]
+        # A few dozen pairs make a histogram of spikes.
+        x, y = rows["distance"], gaussian_filter1d(rows["density"].to_numpy(), 1.25)
         if pairs in _PAIRS:
             label = _LEGEND.get(pairs, pairs)
             axes.plot(x, y, color=style.INK, linestyle=_PAIRS[pairs], linewidth=1.1, label=label)

@@ -12,7 +12,7 @@ _CLOSE = 0.8
 # The customary point at which collinearity is a concern.
 _INFLATED = 5
 _ALIKE = (
-    " The study thus shapes a map more than its terms do, and only a score on held-out studies "
+    " Maps of one study are thus the more alike, and only a score on held-out studies "
     "shows that a term was learnt."
 )
 _NAMED = 12  # terms or pairs in one sentence

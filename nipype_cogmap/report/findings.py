@@ -67,9 +67,7 @@ def _mapping(results: Results, regions: Regions, kind: str) -> Finding:
     )
     tied = [term for term in tested if results.row("forward/terms.tsv", term).get("dropped")]
     if kind == "forward" and tied:
-        detail += (
-            f" For the {count(len(tied), 'term')} marked †, it is a contrast with other terms."
-        )
+        detail += f" For {count(len(tied), 'term')}, the test is a contrast with other terms (†)."
     if untested := len(results.analysed) - len(tested):
         detail += f" {count(untested, 'other term')} could not be tested."
     return Finding(f"{kind.capitalize()}: {n_found} of {count(len(tested), 'term')}", detail)

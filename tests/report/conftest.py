@@ -13,7 +13,7 @@ from nipype_cogmap.simulate import simulate_dataset, simulate_study_files
 from nipype_cogmap.tables import write_table
 from nipype_cogmap.workflows import init_cogmap_wf
 
-SCRIPT = "</script><script>window.ran = 1</script>"
+SCRIPT = "</script><script>window.ran_it = 1</script>"
 # On the left, a term that is significant both ways; on the right, one that is not.
 CENTRES = {"$x^$": (-42, -18, 48), SCRIPT: (42, -60, 0)}
 CATEGORY = '"><b id=bold>'

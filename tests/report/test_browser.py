@@ -111,10 +111,11 @@ def test_a_figure_can_be_saved_from_the_page(visit, planted):
 
 def test_names_stay_text(visit, planted, plant):
     page = visit(planted, 360)
-    assert page.evaluate("window.ran") is None
+    assert page.evaluate("window.ran_it") is None
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("#bold").count() == 0
     assert page.locator("#term option").all_text_contents() == list(plant.centres)
+    assert page.locator(".summary .term").all_text_contents() == list(plant.centres)
     assert page.locator("#atlas h3").text_content() == plant.category
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     for name in ("counts", "atlas_bIdBold"):
