@@ -69,8 +69,8 @@ def correlation(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> tuple[np.ndarr
 
 
 def svc(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The default recipe of nilearn's `Decoder`, which itself takes only images; with 3 splits."""
-    steps = StandardScaler(), SelectPercentile(percentile=20), LinearSVC(dual=False)
+    """The recipe of nilearn's `Decoder`, which takes only images: 3 splits, a loose `tol`."""
+    steps = StandardScaler(), SelectPercentile(percentile=20), LinearSVC(dual=False, tol=1e-2)
     grid = {"linearsvc__C": [1, 10, 100]}
     search = GridSearchCV(make_pipeline(*steps), grid, scoring="roc_auc", cv=StratifiedKFold(3))
     scores = search.fit(X, y).decision_function(new)

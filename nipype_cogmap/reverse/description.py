@@ -6,7 +6,8 @@ from nipype_cogmap.settings.reverse import PAPER_METHODS, DecoderSettings
 
 _VAROQUAUX = (
     "Varoquaux G, Schwartz Y, Poldrack RA, Gauthier B, Bzdok D, Poline JB, Thirion B (2018). "
-    "Atlases of cognition with large-scale human brain mapping. PLoS Computational Biology 14(11): e1006565."
+    "Atlases of cognition with large-scale human brain mapping. "
+    "PLoS Computational Biology 14(11): e1006565."
 )
 _LOGISTIC = "L2 logistic regression, with C chosen on 10 stratified shuffle splits"
 _METHODS = {

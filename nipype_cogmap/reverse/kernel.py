@@ -53,5 +53,5 @@ def _filled(means: np.ndarray, missing: np.ndarray) -> np.ndarray:
     decoder could tell a study by its coverage.
     """
     present = np.square(1 - missing).clip(max=1)
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (len(means), len(means)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(means), len(means)))
     return means + signs @ means * np.sqrt((1 - present) / np.maximum(present.sum(axis=0), 1))

@@ -57,7 +57,8 @@ class Training:
         self._fit_scale(X[kept[chosen]])
 
     def _fit_scale(self, X: np.ndarray) -> None:
-        mean, variance = np.zeros(X.shape[1], np.float32), np.ones(X.shape[1], np.float32)
+        mean: np.ndarray = np.zeros(X.shape[1], np.float32)
+        variance: np.ndarray = np.ones_like(mean)
         gaps, few = np.isnan(X).any(), evenly(len(X), _ROUGH_SAMPLE)
         for rows in [few] * (_ROUGH_ROUNDS if gaps else 0) + [slice(None)]:
             Z, weights = standardize(X[rows], mean, variance), self._weights[rows]
