@@ -13,6 +13,8 @@ HELD_OUT = 0.2
 # the held-out loss to about 10%, so it is taken further only if it is within reach of the best.
 _ROUGH, _CLOSE, _FINAL = 5e-2, 1e-2, 1e-5
 _CONTENDER = 1.2
+# A small matrix makes steps cheap and, with about as many maps as features, slow to converge.
+_SMALL, _EXACT = 2_000_000, 1e-4
 # Above this C, starting from the solutions of a smaller one saves most of the steps.
 _COLD_START = 1e-2
 
@@ -68,7 +70,8 @@ def _choose(
         solve(warm, _CLOSE, [fits[cold[-1]]] * len(warm))
     loss = losses()
     contenders = np.flatnonzero(loss <= _CONTENDER * loss.min()).tolist()
-    if len(contenders) > 1 and (rough := [i for i in contenders if i in cold]):
-        solve(rough, _CLOSE, [fits[i] for i in rough])
+    small = solver.Z.size < _SMALL
+    if len(contenders) > 1 and (unsure := [i for i in contenders if small or i in cold]):
+        solve(unsure, _EXACT if small else _CLOSE, [fits[i] for i in unsure])
     best = int(losses().argmin())
     return best, fits[best].weights

@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
 from nipype_cogmap.reverse import solver as solver_module
+from nipype_cogmap.reverse import tuning
 from nipype_cogmap.reverse.solver import LogisticSolver, leading_patterns
 from nipype_cogmap.reverse.tuning import CS, fit_logistic, shuffle_splits
 
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 PROBLEMS = {
     "tall": (600, 80, 0.3, 0.2),
     "wide": (60, 300, 0.4, 0.3),
+    "square": (100, 100, 0.2, 0.2),
     "rare term": (400, 150, 0.02, 0.5),
     "separable": (400, 150, 0.3, 1.0),
     "no effect": (200, 150, 0.5, 0.0),
@@ -56,7 +58,7 @@ def test_a_batch_equals_scikit_learn(problem):
 
 
 @pytest.mark.parametrize("weighted", [True, False])
-def test_the_chosen_fit_is_exact_and_its_c_near_the_best(problem, weighted):
+def test_the_chosen_fit_is_exact_and_its_c_near_the_best(problem, weighted, monkeypatch):
     X, y, balanced = problem
     weights = balanced if weighted else np.ones(len(y))
     fit, chosen = fit_logistic(make_solver(X, y), weights, np.array(CS), 0)
@@ -67,7 +69,10 @@ def test_the_chosen_fit_is_exact_and_its_c_near_the_best(problem, weighted):
         return log_loss(y[test], odds, sample_weight=weights[test])
 
     losses = {C: sum(held_out_loss(C, test) for test in shuffle_splits(y, 0)) for C in CS}
-    assert losses[chosen] < 1.03 * min(losses.values())
+    assert losses[chosen] < 1.005 * min(losses.values())
+    monkeypatch.setattr(tuning, "_SMALL", 0)
+    chosen_if_large = fit_logistic(make_solver(X, y), weights, np.array(CS), 0)[1]
+    assert losses[chosen_if_large] < 1.03 * min(losses.values())
 
 
 def test_maps_left_out_by_a_misleading_start_come_back(draw):
