@@ -20,6 +20,7 @@ import os
 os.environ.setdefault("NIPYPE_NO_ET", "1")  # nipype asks a server for its latest version
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -44,9 +45,11 @@ def find_spm() -> None:
     standalone = os.environ.get("SPMMCRCMD")
     command = standalone or os.environ.get("MATLABCMD")
     if command:
-        spm.SPMCommand.set_mlab_paths(matlab_cmd=command, use_mcr=bool(standalone))
-    if not command or not spm.EstimateModel().version:
-        raise InputError("SPM does not start. Set SPMMCRCMD or MATLABCMD to its command.")
+        with suppress(OSError):  # raised for a command that runs but is not SPM
+            spm.SPMCommand.set_mlab_paths(matlab_cmd=command, use_mcr=bool(standalone))
+            if spm.EstimateModel().version:
+                return
+    raise InputError("SPM does not start. Set SPMMCRCMD or MATLABCMD to its command.")
 
 
 def numbers(cells: pd.Series, source: Path) -> list[float]:
