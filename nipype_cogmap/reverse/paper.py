@@ -79,7 +79,7 @@ class LogisticDecoder(TermDecoder):
         patterns = leading_patterns(Z)
         first: dict[tuple[bytes, bytes], tuple[int, bool]] = {}
         buffer = np.empty((selected[0].sum(), len(X)), np.float32)
-        for term in np.flatnonzero(task.fittable):
+        for term in np.flatnonzero(task.fittable).tolist():
             features, used = np.flatnonzero(selected[term]), task.used[:, term]
             y = task.Y[used, term]
             # Terms that always or never go together, like visual and auditory, are one problem.

@@ -67,10 +67,10 @@ def parcel_means(
     member = sparse.coo_array((np.ones(len(parcels), np.float32), (parcels, voxels)))
     means = np.empty((len(rows), member.shape[0]), np.float32)
     # A map at a time stays in the cache, and the maps of a study tend to share their gaps.
-    gaps, share = None, None
+    gaps, share = np.empty(0, bool), np.empty(0)
     for mean, row in zip(means, rows, strict=True):
         missing = np.isnan(X[row])
-        if gaps is None or not np.array_equal(missing, gaps):
+        if not np.array_equal(missing, gaps):
             count = member @ (~missing).astype(np.float32)
             gaps, share = missing, 1 / np.where(count > 0, count, np.nan)
         np.multiply(member @ _without_gaps(X[row]), share, out=mean)

@@ -110,7 +110,8 @@ class LogisticSolver:
 
     def _descend(self, costs: np.ndarray, tolerance: float, fits: Fits) -> Fits:
         """Improve `fits` in place. A problem leaves the batch when it has converged."""
-        live, previous = np.arange(len(costs)), []
+        live = np.arange(len(costs))
+        previous: list[Fits] = []
         for _ in range(_MAX_STEPS):
             now, cost = fits.take(live), costs[live]
             directions = [self._leading_step(cost, now), self._other_gradient(cost, now), now]

@@ -63,7 +63,7 @@ def _choose(
     def losses() -> np.ndarray:
         return np.array([np.vdot(tested, log_loss(fits[i].margins)) for i in range(len(Cs))])
 
-    n_cold = max(1, np.count_nonzero(Cs <= _COLD_START))
+    n_cold = max(1, int(np.count_nonzero(Cs <= _COLD_START)))
     cold, warm = list(range(n_cold)), list(range(n_cold, len(Cs)))
     solve(cold, _ROUGH, [])
     if warm:
