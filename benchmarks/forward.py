@@ -2,10 +2,11 @@
 
     python -m benchmarks.forward [nilearn] [steps] [large] [--contrasts N]
 
-`nilearn` gives both the paper-size corpus, already stacked and uncompressed, and the same
-contrasts. Ours also writes its maps and tests each term against its category; nilearn only
-computes z maps, in about 8 GB. `steps` times each step at the paper's size, and `large` adds
-38,000 maps in 50 studies (8 GB of disk).
+`nilearn` gives both the paper-size corpus, already stacked and uncompressed. Ours tests every term
+against the rest and against its category, and writes the maps. nilearn computes the z map of only
+the first of those contrasts, which takes it minutes and 9 GB; `--contrasts 19` gives it all.
+`steps` times each step at the paper's size, and `large` adds 38,000 maps in 50 studies (8 GB of
+disk).
 """
 
 import argparse
@@ -38,7 +39,7 @@ def against_nilearn(data, out, n_contrasts):
         model.fit(images, design_matrix=pd.DataFrame(design.matrix).add_prefix("x"))
         return [model.compute_contrast(weights) for weights in contrasts]
 
-    runs = {f"nilearn, {len(contrasts)} contrasts": measure(second_level)}
+    runs = {f"nilearn, {len(contrasts)} of {len(data.terms)} contrasts": measure(second_level)}
     for preset in ("default", "paper"):
         settings = ForwardSettings.resolve(preset)
         runs[f"{preset} preset, all contrasts"] = measure(run_forward, data, settings, out)
@@ -103,7 +104,7 @@ def steps(corpora, out):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["nilearn", "steps"])
-    parser.add_argument("--contrasts", type=int, help="give nilearn only this many")
+    parser.add_argument("--contrasts", type=int, default=1, help="how many nilearn computes")
     arguments, data = parser.parse_args(), paper_dataset()
     with TemporaryDirectory(dir=CACHE) as folder:
         out = Path(folder)

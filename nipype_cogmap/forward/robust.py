@@ -55,7 +55,7 @@ def fit_robust(
     )
     # A contrast of few conditions inherits their heavy tails. Student's t has that excess kurtosis
     # at 4 + 6 / tails degrees of freedom, whose inverse is added to that of Satterthwaite's.
-    tails = max(float(ratio(*kurtosis, 0)), 0) * ratio(parts[0], variance, 0) ** 2 / number
+    tails = max(kurtosis[0], 0) / (kurtosis[1] or 1) * ratio(parts[0], variance, 0) ** 2 / number
     return Estimates(
         effect, np.maximum(variance, raised), dof / (1 + dof * tails / (6 + 4 * tails))
     )

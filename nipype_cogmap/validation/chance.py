@@ -36,7 +36,7 @@ def null_aucs(
     values, sizes = np.bincount(conditions, ranks) / np.bincount(conditions), np.bincount(studies)
     means = np.bincount(studies, values) / sizes
     deviations = values - means[studies]
-    within = deviations @ deviations / max(len(values) - len(means), 1)
+    within = float(deviations @ deviations) / max(len(values) - len(means), 1)
     null = np.zeros(n_draws)
     if len(means) > 1:
         null += _shuffled_study_means(means, sizes, within, n_draws, rng) @ np.bincount(

@@ -51,7 +51,7 @@ def test_brainpedias_real_terms_are_found(brainpedia):
 @pytest.mark.parametrize("null", ["conditions", "studies", "halves"])
 def test_meaningless_terms_beside_brainpedias_own(brainpedia, relabel, meaningless, null):
     conditions, rng, errors = Conditions.of(brainpedia), np.random.default_rng(0), 0
-    real = {term: y for term, y in zip(brainpedia.terms, conditions.Y.T, strict=True)}
+    real = dict(zip(brainpedia.terms, conditions.Y.T, strict=True))
     for _ in range(12):
         extra = {name: meaningless(conditions.studies, null, rng) for name in "abcd"}
         outcomes = fit_forward(relabel(brainpedia, **real, **extra), ForwardSettings()).against_rest
