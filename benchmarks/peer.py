@@ -13,6 +13,8 @@ import nibabel as nib
 import numpy as np
 from nilearn.image import resample_to_img
 from nilearn.masking import apply_mask
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import FeatureAgglomeration
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.feature_selection import SelectPercentile, f_classif
@@ -27,7 +29,7 @@ FASTEST = 1e-4
 CONVERGED = 1e-6
 """The loosest power of ten at which the scores are those of the minimum (r above 0.995)."""
 
-# Notices of deprecation, of masks in pieces and of constant features.
+# Notices of deprecation and of constant features.
 warnings.filterwarnings("ignore", module="sklearn")
 
 
@@ -40,7 +42,10 @@ def load(paths: Sequence[Path], mask: nib.Nifti1Image) -> np.ndarray:
 def ward(X: np.ndarray, mask: np.ndarray, n_parcels: int) -> FeatureAgglomeration:
     """Exact Ward parcels."""
     connectivity = grid_to_graph(*mask.shape, mask=mask)
-    return FeatureAgglomeration(n_parcels, connectivity=connectivity).fit(X)
+    # scikit-learn would join the pieces of the mask itself, copying all the maps for each piece.
+    pieces = np.unique(connected_components(connectivity)[1], return_index=True)[1]
+    links = coo_matrix((np.ones(len(pieces)), (pieces, np.roll(pieces, 1))), connectivity.shape)
+    return FeatureAgglomeration(n_parcels, connectivity=connectivity + links).fit(X)
 
 
 def features(parcels: FeatureAgglomeration, X: np.ndarray, train: np.ndarray) -> np.ndarray:
