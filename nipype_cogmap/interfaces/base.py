@@ -154,8 +154,6 @@ class CogmapInterface(SimpleInterface, ABC):
     """Whether the step is too quick to deserve a process or a job of its own."""
     private: ClassVar[tuple[str, ...]] = ()
     """Files that later nodes read, but that stay out of the output folder."""
-    corpus_copies: ClassVar[float] = 0.0
-    """Working memory, in copies of the corpus."""
 
     @abstractmethod
     def _run(self, out: Path) -> dict[str, Any]:
@@ -168,8 +166,7 @@ class CogmapInterface(SimpleInterface, ABC):
 
     def memory_gb(self) -> float:
         """The memory that this step needs, once its inputs are known."""
-        corpus = self.given("corpus") if self.corpus_copies else None
-        return BASE_MEMORY_GB + (self.corpus_copies * corpus.stat().st_size / 1e9 if corpus else 0)
+        return BASE_MEMORY_GB
 
     def _run_interface(self, runtime: Any) -> Any:
         out = self._fresh_folder(Path(runtime.cwd))

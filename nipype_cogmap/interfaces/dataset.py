@@ -1,7 +1,10 @@
 """The inputs that the analyses share."""
 
+import math
 from pathlib import Path
+from typing import ClassVar
 
+import nibabel as nib
 import numpy as np
 
 from nipype_cogmap.corpus.dataset import Dataset
@@ -27,7 +30,25 @@ class ParcelsSpec(DatasetSpec):
     parcels = InFile(desc="from WardParcellation; without it, the columns of the corpus are used")
 
 
-class DatasetInterface(CogmapInterface):
+class CorpusInterface(CogmapInterface):
+    """An interface with the inputs of `CorpusSpec`, whose memory grows with the corpus."""
+
+    copies: ClassVar[float] = 0.0
+    """Working memory, in copies of the matrix that it works on. `benchmarks.scale` measures it."""
+
+    def matrix_shape(self) -> tuple[int, int]:
+        """Maps x parcels, if there are parcels; otherwise the shape of the corpus."""
+        n_maps, n_columns = np.load(self.inputs.corpus, mmap_mode="r").shape
+        if parcels := getattr(self.inputs, "parcels", None):
+            n_columns = int(np.max(nib.load(parcels).dataobj))
+        return n_maps, n_columns
+
+    def memory_gb(self) -> float:
+        """The libraries, and `copies` of a float32 matrix."""
+        return super().memory_gb() + self.copies * math.prod(self.matrix_shape()) * 4 / 1e9
+
+
+class DatasetInterface(CorpusInterface):
     """An interface with the inputs of `DatasetSpec`."""
 
     def dataset(self) -> Dataset:

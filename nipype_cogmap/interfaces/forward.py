@@ -25,7 +25,7 @@ class _ForwardInferenceOutputs(FilesSpec):
 class ForwardInference(DatasetInterface):
     """Find the regions that each term recruits, with a GLM over all terms."""
 
-    input_spec, output_spec, corpus_copies = _ForwardInferenceInputs, _ForwardInferenceOutputs, 0.5
+    input_spec, output_spec, copies = _ForwardInferenceInputs, _ForwardInferenceOutputs, 0.5
 
     def _run(self, out: Path) -> dict[str, Any]:
         data, folder = self.dataset(), out / "forward"

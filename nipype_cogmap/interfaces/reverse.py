@@ -15,6 +15,7 @@ from nipype_cogmap.interfaces.base import (
     with_settings,
 )
 from nipype_cogmap.interfaces.dataset import (
+    CorpusInterface,
     CorpusSpec,
     DatasetInterface,
     DatasetSpec,
@@ -42,10 +43,15 @@ class _WardParcellationOutputs(FilesSpec):
     parcels = File(exists=True, desc="image of parcels, numbered from 1; none without voxels")
 
 
-class WardParcellation(CogmapInterface):
+class WardParcellation(CorpusInterface):
     """Group neighbouring voxels that vary alike. No label is used."""
 
-    input_spec, output_spec, corpus_copies = _WardParcellationInputs, _WardParcellationOutputs, 0.5
+    input_spec, output_spec, copies = _WardParcellationInputs, _WardParcellationOutputs, 1.5
+
+    def matrix_shape(self) -> tuple[int, int]:
+        """Many maps are summed into fewer rows."""
+        n_maps, n_voxels = super().matrix_shape()
+        return min(n_maps, self.inputs.resolve(ParcelSettings).ward_maps), n_voxels
 
     def _run(self, out: Path) -> dict[str, Any]:
         corpus, fold = Corpus.load(self.inputs.corpus), self.given("fold")
@@ -68,7 +74,7 @@ class _SelectFeaturesOutputs(FilesSpec):
 class SelectFeatures(DatasetInterface):
     """Keep, for each term, the parcels that a one-way ANOVA ranks first."""
 
-    input_spec, output_spec, corpus_copies = _SelectFeaturesInputs, _SelectFeaturesOutputs, 1.0
+    input_spec, output_spec, copies = _SelectFeaturesInputs, _SelectFeaturesOutputs, 2.0
 
     def _run(self, out: Path) -> dict[str, Any]:
         data, settings = self.dataset(), self.inputs.resolve(SelectionSettings)
@@ -91,7 +97,7 @@ class _ReverseInferenceOutputs(_ModelOutputs):
 class ReverseInference(DatasetInterface):
     """Fit the decoder of every term on all the maps."""
 
-    input_spec, output_spec, corpus_copies = _ReverseInferenceInputs, _ReverseInferenceOutputs, 1.5
+    input_spec, output_spec, copies = _ReverseInferenceInputs, _ReverseInferenceOutputs, 4.0
 
     def _run(self, out: Path) -> dict[str, Any]:
         data, settings = self.dataset(), self.inputs.resolve(DecoderSettings)
@@ -123,7 +129,7 @@ class _ReverseSignificanceInputs(DatasetSpec, with_settings(SignificanceSettings
 class ReverseSignificance(DatasetInterface):
     """Find where each term's reverse map holds across studies."""
 
-    input_spec, output_spec, corpus_copies = _ReverseSignificanceInputs, FilesSpec, 0.5
+    input_spec, output_spec, copies = _ReverseSignificanceInputs, FilesSpec, 0.5
 
     def _run(self, out: Path) -> dict[str, Any]:
         run_significance(self.dataset(), self.inputs.resolve(SignificanceSettings), out)

@@ -44,7 +44,7 @@ class _PredictFoldOutputs(TraitedSpec):
 class PredictFold(DatasetInterface):
     """Fit every method on a fold's training maps, and score its held-out maps."""
 
-    input_spec, output_spec, corpus_copies = _PredictFoldInputs, _PredictFoldOutputs, 1.5
+    input_spec, output_spec, copies = _PredictFoldInputs, _PredictFoldOutputs, 4.0
 
     def _run(self, out: Path) -> dict[str, Any]:
         data, fold = self.dataset(), Fold.load(Path(self.inputs.fold))
@@ -82,7 +82,7 @@ class ScorePredictions(DatasetInterface):
 class MapDistances(DatasetInterface):
     """Compare maps that share a study, a label or a contrast: the paper's check for confounds."""
 
-    input_spec, output_spec, corpus_copies = DatasetSpec, FilesSpec, 0.5
+    input_spec, output_spec, copies = DatasetSpec, FilesSpec, 0.5
 
     def _run(self, out: Path) -> dict[str, Any]:
         run_confounds(self.dataset(), out)
