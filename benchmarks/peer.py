@@ -18,9 +18,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import FeatureAgglomeration
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.feature_selection import SelectPercentile, f_classif
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -61,8 +62,8 @@ def _score(model: LogisticRegressionCV, X: np.ndarray, y: np.ndarray) -> float:
     return -log_loss(y, model.predict_proba(X), sample_weight=weights, labels=[False, True])
 
 
-def decode(X: np.ndarray, y: np.ndarray, held_out: np.ndarray, tolerance: float) -> np.ndarray:
-    """One term's ANOVA and 61 fits, and the scores of the held-out maps."""
+def decode(X: np.ndarray, y: np.ndarray, tolerance: float) -> Pipeline:
+    """One term's ANOVA and 61 fits."""
     selection = SelectPercentile(f_classif, percentile=30).fit(X, y)
     model = LogisticRegressionCV(
         Cs=np.logspace(-5, 0, 6),
@@ -72,4 +73,11 @@ def decode(X: np.ndarray, y: np.ndarray, held_out: np.ndarray, tolerance: float)
         tol=tolerance,
     )
     model.fit(np.ascontiguousarray(selection.transform(X)), y)
-    return model.decision_function(selection.transform(held_out))
+    return make_pipeline(selection, model)
+
+
+def at_minimum(fitted: Pipeline, X: np.ndarray, y: np.ndarray) -> Pipeline:
+    """The last fit of `decode` again, exactly. L-BFGS in float32 stops short for rare terms."""
+    selection, C = fitted[0], np.ravel(fitted[1].C_)[0]
+    model = LogisticRegression(C=C, class_weight="balanced", solver="newton-cg", tol=1e-8)
+    return make_pipeline(selection, model.fit(selection.transform(X).astype(float), y))

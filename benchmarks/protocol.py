@@ -3,7 +3,8 @@
 Our two runs are timed whole, on two cores. The peer would take hours. It loads 60 files; at its
 fastest tolerance it fits every fifth term of a study fold; converged, it fits every term of the
 laboratory folds, which hold out every map once, and of `--study-folds` more (about ten minutes of
-one core each). AUC is compared on those converged folds.
+one core each). AUC is compared on those converged folds, and with an exact, untimed refit of
+the peer at the C that it chose.
 
 The peer's whole run is extrapolated from one fold, in proportion to the terms and training maps of
 all the study and laboratory folds, and halved, as if it used two cores perfectly. Each step runs on
@@ -113,9 +114,14 @@ def decode(fold: Fold, term: int, tolerance: float) -> Measured:
     data, X = dataset(), np.load(FOLDER / f"{fold.held_out}.npy", mmap_mode="r")
     train, test, task = split(data, fold)
     used = task.used[:, term]
-    done = measure(peer.decode, X[train[used]], task.Y[used, term], X[test], tolerance)
+    known = X[train[used]], task.Y[used, term]
+    done = measure(peer.decode, *known, tolerance)
+    models = {"peer": done.value}
+    if tolerance == peer.CONVERGED:
+        models["exact"] = peer.at_minimum(done.value, *known)
+    scores = {name: model.decision_function(X[test]) for name, model in models.items()}
     table = data.maps.iloc[test].assign(scheme=fold.scheme, term=data.terms[term])
-    return done._replace(value=table[KEYS].assign(peer=done.value))
+    return done._replace(value=table[KEYS].assign(**scores))
 
 
 def compare_fold(name: str, prepared: tuple, parts: list[Measured], n_terms: int) -> list[dict]:
@@ -138,15 +144,16 @@ def compare_auc(theirs: list[Measured], on_their_parcels: list[Measured]) -> Non
     rows = []
     for (scheme, term), maps in table.groupby(["scheme", "term"], sort=False):
         if maps["truth"].nunique() == 2:
-            auc = {c: roc_auc_score(maps["truth"], maps[c]) for c in ("score", "peer", "same")}
+            ours, peers, exact, on_theirs = (
+                roc_auc_score(maps["truth"], maps[c]) for c in ("score", "peer", "exact", "same")
+            )
             rows.append(
                 {"Left out": scheme, "Term": term, "Maps with it": int(maps["truth"].sum())}
-                | {"Our run's AUC": auc["score"], "Converged peer's": auc["peer"]}
-                | {"Difference": round(auc["score"] - auc["peer"], 4)}
-                | {"On the peer's parcels": round(auc["same"] - auc["peer"], 4)}
+                | {"Our run's AUC": ours, "Less the converged peer's": round(ours - peers, 4)}
+                | {"Less the exact refit's": round(ours - exact, 4)}
+                | {"The same, on the peer's parcels": round(on_theirs - exact, 4)}
             )
     show(rows)
-    print(f"Largest difference in AUC: {max(abs(row['Difference']) for row in rows):.4f}")
 
 
 def run_ours(tiny: bool) -> dict[str, Measured]:

@@ -11,10 +11,11 @@ N_SPLITS = 10
 HELD_OUT = 0.2
 # Tolerances. The inner fits only rank values of C that lie a factor of ten apart: a rough fit gives
 # the held-out loss to about 10%, so it is taken further only if it is within reach of the best.
-_ROUGH, _CLOSE, _FINAL = 5e-2, 1e-2, 1e-5
-_CONTENDER = 1.2
+# A close fit gives it to a few per cent, so near ties are settled by exact ones.
+_ROUGH, _CLOSE, _EXACT, _FINAL = 5e-2, 1e-2, 1e-4, 1e-5
+_CONTENDER, _TIE = 1.2, 1.05
 # A small matrix makes steps cheap and, with about as many maps as features, slow to converge.
-_SMALL, _EXACT = 2_000_000, 1e-4
+_SMALL = 2_000_000
 # Above this C, starting from the solutions of a smaller one saves most of the steps.
 _COLD_START = 1e-2
 
@@ -63,15 +64,18 @@ def _choose(
     def losses() -> np.ndarray:
         return np.array([np.vdot(tested, log_loss(fits[i].margins)) for i in range(len(Cs))])
 
+    def within(factor: float) -> list[int]:
+        loss = losses()
+        return np.flatnonzero(loss <= factor * loss.min()).tolist()
+
     n_cold = max(1, int(np.count_nonzero(Cs <= _COLD_START)))
     cold, warm = list(range(n_cold)), list(range(n_cold, len(Cs)))
     solve(cold, _ROUGH, [])
     if warm:
         solve(warm, _CLOSE, [fits[cold[-1]]] * len(warm))
-    loss = losses()
-    contenders = np.flatnonzero(loss <= _CONTENDER * loss.min()).tolist()
-    small = solver.Z.size < _SMALL
-    if len(contenders) > 1 and (unsure := [i for i in contenders if small or i in cold]):
-        solve(unsure, _EXACT if small else _CLOSE, [fits[i] for i in unsure])
+    if len(near := within(_CONTENDER)) > 1 and (rough := [i for i in near if i in cold]):
+        solve(rough, _CLOSE, [fits[i] for i in rough])
+    if len(near := within(_CONTENDER if solver.Z.size < _SMALL else _TIE)) > 1:
+        solve(near, _EXACT, [fits[i] for i in near])
     best = int(losses().argmin())
     return best, fits[best].weights

@@ -72,7 +72,7 @@ def test_the_chosen_fit_is_exact_and_its_c_near_the_best(problem, weighted, monk
     assert losses[chosen] < 1.005 * min(losses.values())
     monkeypatch.setattr(tuning, "_SMALL", 0)
     chosen_if_large = fit_logistic(make_solver(X, y), weights, np.array(CS), 0)[1]
-    assert losses[chosen_if_large] < 1.03 * min(losses.values())
+    assert losses[chosen_if_large] < 1.005 * min(losses.values())
 
 
 def test_maps_left_out_by_a_misleading_start_come_back(draw):
