@@ -87,7 +87,7 @@ class _ModelOutputs(FilesSpec):
 
 
 class _ReverseInferenceInputs(ParcelsSpec, with_settings(DecoderSettings, DecisionSettings)):  # type: ignore[misc]
-    selection = InFile(desc="from SelectFeatures")
+    selection = InFile(desc="from SelectFeatures, with the same `percentile` and `negatives`")
 
 
 class _ReverseInferenceOutputs(_ModelOutputs):

@@ -17,6 +17,7 @@ from nipype_cogmap.reverse.model import MODEL, Model
 from nipype_cogmap.reverse.novelty import Familiar, directions, explained
 from nipype_cogmap.reverse.parcels import canonical_order, parcel_means, voxel_weights
 from nipype_cogmap.reverse.privacy import MIN_PEOPLE, view_weights
+from nipype_cogmap.reverse.selection import read_selection
 from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.settings.reverse import DecoderSettings
 from nipype_cogmap.tables import write_table
@@ -37,6 +38,7 @@ def run_reverse(
     out: Path,
 ) -> Path | None:
     """Write `reverse/`. Return the model file, or None if no term can be decoded."""
+    selected = read_selection(selection, data, parcels, settings) if selection else None
     method, atlas_method = saved_methods(settings.methods)
     reason = describe_terms(data.maps, data.Y)["reason"].to_numpy(object, copy=True)
     opposed = Task.build(data.Y, data.categories, settings.negatives).fittable
@@ -69,9 +71,8 @@ def run_reverse(
     atlas = model.predictors[atlas_method].arrays
     _write_weights(model, voxel_weights(atlas["map"], parcels), folder)
     table.loc[decoded, "intercept"] = atlas["intercept"] - atlas["map"] @ atlas["mean"]
-    if selection is not None:
-        with np.load(selection) as anova:
-            inside = np.square(atlas["map"] * anova["selected"][decoded]).sum(axis=1)
+    if selected is not None:
+        inside = np.square(atlas["map"] * selected[decoded]).sum(axis=1)
         total = np.square(atlas["map"]).sum(axis=1)
         table.loc[decoded, "weight_in_selection"] = inside / np.where(total > 0, total, np.nan)
     write_table(table, folder / "terms.tsv")

@@ -1,11 +1,13 @@
 """The features that a one-way ANOVA selects for each term, as files."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.dataset import Dataset
+from nipype_cogmap.errors import InputError
 from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.reverse.anova import (
     class_moments,
@@ -24,8 +26,8 @@ def run_selection(
 ) -> Path:
     """Write each decodable term's F and selection. Return `selection.npz`.
 
-    That file holds `terms`, and `f` and `selected` as terms x parcels (or features), for every term
-    of `data`. A term that is not decoded has NaN, and selects nothing.
+    That file holds the settings, `terms`, and `f` and `selected` as terms x parcels (or
+    features), for every term of `data`. A term that is not decoded has NaN, and selects nothing.
     """
     rows = canonical_order(data.maps, np.arange(len(data.maps)))
     X = parcel_means(data.X, parcels, rows)
@@ -53,5 +55,28 @@ def run_selection(
             data.space.write(values, folder / statmap_name(term, "F"))
             kept = values * selected[index, voxels]
             data.space.write(kept, folder / statmap_name(term, "F", "selected"))
-    np.savez_compressed(folder / "selection.npz", terms=terms, f=f, selected=selected)
+    np.savez_compressed(
+        folder / "selection.npz", terms=terms, f=f, selected=selected, **vars(settings)
+    )
     return folder / "selection.npz"
+
+
+def read_selection(
+    path: Path, data: Dataset, parcels: np.ndarray | None, settings: SelectionSettings
+) -> np.ndarray:
+    """Terms x features booleans, refused unless a decoder with these inputs would select them."""
+    with np.load(path) as saved:
+        selected, terms = saved["selected"], tuple(saved["terms"])
+        for name in (item.name for item in fields(SelectionSettings)):
+            if saved[name] != getattr(settings, name):
+                raise InputError(
+                    f"{name} is {saved[name]} in SelectFeatures and {getattr(settings, name)} in "
+                    "ReverseInference. Give both nodes the same settings."
+                )
+    n_features = data.X.shape[1] if parcels is None else parcels.max() + 1
+    if terms != data.terms or selected.shape[1] != n_features:
+        raise InputError(
+            f"{path} selects among other terms or features. Connect the same corpus, labels and "
+            "parcels to SelectFeatures and to ReverseInference."
+        )
+    return selected

@@ -20,6 +20,7 @@ from nipype_cogmap.workflows import init_forward_wf, init_reverse_wf, init_valid
 def graph(project):
     """A user's plain workflow, and a function that feeds a node or workflow with the data."""
     workflow = Workflow("own", base_dir=str(project.work))
+    workflow.config["execution"] = {"crashdump_dir": str(project.work)}
     corpus = Node(BuildCorpus(maps=project.maps, mask=project.mask), "corpus")
     annotate = Node(AnnotateMaps(maps=project.maps, annotations=project.terms), "annotate")
 
@@ -72,6 +73,10 @@ def test_the_papers_nodes_chain_with_nipypes_clean_up_on(graph, project):
     table = pd.read_csv(results["decode"].predictions, sep="\t")
     assert table.groupby("term")["map"].nunique().eq(len(images)).all()
     assert table["probability"].between(0, 1).all()
+
+    select.inputs.percentile = 5
+    with pytest.raises(RuntimeError, match=r"percentile is 5\.0 in SelectFeatures and 30\.0 in"):
+        workflow.run()
 
 
 def test_a_misspelt_setting_is_refused():
