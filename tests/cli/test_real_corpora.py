@@ -15,4 +15,4 @@ def test_the_default_run_on_neurovault(shared, tmp_path):
     voxel = np.unravel_index(np.nanargmax(image.get_fdata()), image.shape)
     x, y, z = nib.affines.apply_affine(image.affine, voxel)
     assert abs(x) > 45 and -45 < y < 0 and -8 < z < 20
-    assert "auditory" in (tmp_path / "out/report.html").read_text()
+    assert "from 16 groups in 16 studies" in (tmp_path / "out/report.html").read_text()
