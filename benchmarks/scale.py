@@ -1,7 +1,7 @@
 """The default workflow from NIfTI files, at the paper's size and at ten times its maps.
 
 It prints each node's time, peak memory and declared memory, the time of an unchanged rerun, and
-the growth from one size to the other. The larger size (`--large`) needs 35 GB of disk.
+the growth from one size to the other. The larger size (`--large`) needs 30 GB of disk.
 """
 
 import argparse

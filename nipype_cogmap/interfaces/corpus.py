@@ -5,13 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from nipype.interfaces.base import File, InputMultiPath, TraitedSpec, traits
 
 from nipype_cogmap.checks.headers import write_header_faults
 from nipype_cogmap.checks.inputs import check_inputs
 from nipype_cogmap.corpus import dataset
 from nipype_cogmap.corpus.annotate import annotate_maps
-from nipype_cogmap.corpus.maps_table import merge_maps
+from nipype_cogmap.corpus.maps_table import merge_maps, read_maps
 from nipype_cogmap.corpus.resample import resample_study, split_studies
 from nipype_cogmap.corpus.stack import stack_features, stack_studies
 from nipype_cogmap.interfaces.base import (
@@ -27,6 +28,8 @@ from nipype_cogmap.tables import write_table
 
 _MASK = "brain mask, whose grid is used; by default MNI grey matter at 3 mm"
 _FEATURES = "maps x features array (.npy) that stands in for images"
+# Screening holds each map's coverage and a sample of its voxels. `benchmarks.scale` measures it.
+_GB_PER_MAP = 40e-6
 
 
 class MapsSpec(TraitedSpec):
@@ -182,6 +185,11 @@ class StackStudies(CogmapInterface):
 
     input_spec, output_spec, private = _StackStudiesInputs, _CorpusOutputs, (dataset.MATRIX,)
 
+    def memory_gb(self) -> float:
+        """It grows with the number of maps."""
+        n_maps = sum(len(np.load(part, mmap_mode="r")) for part in self.inputs.parts)
+        return super().memory_gb() + _GB_PER_MAP * n_maps
+
     def _run(self, out: Path) -> dict[str, Any]:
         parts, settings = map(Path, self.inputs.parts), self.inputs.resolve(CorpusSettings)
         return _corpus_outputs(stack_studies(list(parts), self.given("mask"), settings, out))
@@ -197,6 +205,11 @@ class BuildCorpus(CogmapInterface):
     """Resample, mask and stack the maps of a table, in one node."""
 
     input_spec, output_spec, private = _BuildCorpusInputs, _CorpusOutputs, (dataset.MATRIX,)
+
+    def memory_gb(self) -> float:
+        """It grows with the number of maps."""
+        n_maps = len(read_maps(Path(self.inputs.maps), features=True))
+        return super().memory_gb() + _GB_PER_MAP * n_maps
 
     def _run(self, out: Path) -> dict[str, Any]:
         maps, mask = Path(self.inputs.maps), self.given("mask")

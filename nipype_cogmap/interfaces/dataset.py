@@ -10,6 +10,7 @@ import numpy as np
 from nipype_cogmap.corpus.dataset import Dataset
 from nipype_cogmap.interfaces.base import CogmapInterface, InFile, InputSpec
 from nipype_cogmap.naming import statmap_name
+from nipype_cogmap.ontology.labels import Labels
 
 
 class CorpusSpec(InputSpec):
@@ -59,6 +60,17 @@ class DatasetInterface(CorpusInterface):
         """Each voxel's parcel, from 0. The image counts from 1."""
         path = self.given("parcels")
         return data.space.read(path) - 1 if path and data.space else None
+
+
+class ConditionsInterface(DatasetInterface):
+    """An interface that works on the mean of each condition."""
+
+    copies = 3.0
+
+    def matrix_shape(self) -> tuple[int, int]:
+        """A row per condition, and room for the statistics of each term."""
+        labels = Labels.load(self.inputs.labels)
+        return len(labels.conditions) + 20 * len(labels.categories), super().matrix_shape()[1]
 
 
 def statmaps(folder: Path, data: Dataset, stat: str, desc: str | None = None) -> list[Path]:

@@ -7,7 +7,7 @@ from nipype.interfaces.base import File, traits
 
 from nipype_cogmap.forward.inference import run_forward
 from nipype_cogmap.interfaces.base import FilesSpec, with_settings
-from nipype_cogmap.interfaces.dataset import DatasetInterface, DatasetSpec, statmaps
+from nipype_cogmap.interfaces.dataset import ConditionsInterface, DatasetSpec, statmaps
 from nipype_cogmap.settings.forward import ForwardSettings
 
 
@@ -22,10 +22,10 @@ class _ForwardInferenceOutputs(FilesSpec):
     logp_maps = traits.List(File(exists=True), desc="-log10 of its FWER-corrected p")
 
 
-class ForwardInference(DatasetInterface):
+class ForwardInference(ConditionsInterface):
     """Find the regions that each term recruits, with a GLM over all terms."""
 
-    input_spec, output_spec, copies = _ForwardInferenceInputs, _ForwardInferenceOutputs, 0.5
+    input_spec, output_spec = _ForwardInferenceInputs, _ForwardInferenceOutputs
 
     def _run(self, out: Path) -> dict[str, Any]:
         data, folder = self.dataset(), out / "forward"

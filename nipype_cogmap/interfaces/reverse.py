@@ -15,6 +15,7 @@ from nipype_cogmap.interfaces.base import (
     with_settings,
 )
 from nipype_cogmap.interfaces.dataset import (
+    ConditionsInterface,
     CorpusInterface,
     CorpusSpec,
     DatasetInterface,
@@ -126,10 +127,10 @@ class _ReverseSignificanceInputs(DatasetSpec, with_settings(SignificanceSettings
     pass
 
 
-class ReverseSignificance(DatasetInterface):
+class ReverseSignificance(ConditionsInterface):
     """Find where each term's reverse map holds across studies."""
 
-    input_spec, output_spec, copies = _ReverseSignificanceInputs, FilesSpec, 0.5
+    input_spec, output_spec = _ReverseSignificanceInputs, FilesSpec
 
     def _run(self, out: Path) -> dict[str, Any]:
         run_significance(self.dataset(), self.inputs.resolve(SignificanceSettings), out)

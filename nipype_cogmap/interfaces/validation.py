@@ -82,7 +82,7 @@ class ScorePredictions(DatasetInterface):
 class MapDistances(DatasetInterface):
     """Compare maps that share a study, a label or a contrast: the paper's check for confounds."""
 
-    input_spec, output_spec, copies = DatasetSpec, FilesSpec, 0.5
+    input_spec, output_spec = DatasetSpec, FilesSpec
 
     def _run(self, out: Path) -> dict[str, Any]:
         run_confounds(self.dataset(), out)

@@ -135,4 +135,4 @@ def test_needs_reach_sbatch_with_the_stock_plugin(reference, tmp_path, monkeypat
     corpus = BuildCorpus(maps=tmp_path / "data/maps.tsv", mask=reference.mask, num_threads=2)
     workflow.add_nodes([Step(corpus, "corpus")])
     workflow.run("SLURM")
-    assert [job[2:4] for job in jobs() if job[1].startswith("corpus.stock")] == [["615M", "2"]]
+    assert [job[2:4] for job in jobs() if job[1].startswith("corpus.stock")] == [["617M", "2"]]
