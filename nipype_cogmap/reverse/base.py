@@ -1,5 +1,6 @@
 """What every decoder shares: scikit-learn's interface, for several terms per map."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from sklearn.utils.validation import (
 from nipype_cogmap.reverse.task import Task
 
 
-class TermDecoder(ClassifierMixin, BaseEstimator):
+class TermDecoder(ClassifierMixin, BaseEstimator, ABC):
     """Base of the decoders, which score each term of each map.
 
     A subclass stores its parameters, among them `categories` (the category of each column of Y)
@@ -36,13 +37,13 @@ class TermDecoder(ClassifierMixin, BaseEstimator):
     categories: Sequence[str] | None = None
     negatives: str = "all"
 
+    @abstractmethod
     def _fit(self, X: np.ndarray, task: Task) -> None:
         """Learn every term of `task.fittable`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _scores(self, X: np.ndarray) -> np.ndarray:
         """Maps x terms, with no prevalence term. Columns outside `fitted_` are ignored."""
-        raise NotImplementedError
 
     def _log_odds(self, scores: np.ndarray) -> np.ndarray:
         """The log odds that go with the scores."""

@@ -1,5 +1,6 @@
 """Linear decoders of standardised maps, calibrated on studies left out of the training set."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -45,9 +46,9 @@ class ViewDecoder(TermDecoder):
         self.categories = categories
         self.negatives = negatives
 
+    @abstractmethod
     def _learn_views(self, X: np.ndarray, task: Task) -> tuple[Named, Named]:
         """The arrays that define the views, and for each view the basis of its weights."""
-        raise NotImplementedError
 
     def _regress(self, features: np.ndarray, task: Task) -> tuple[np.ndarray, ...]:
         """Features x terms weights, intercepts, and the scores of held-out studies."""
