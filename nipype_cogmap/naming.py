@@ -5,7 +5,7 @@ import unicodedata
 
 
 def term_label(term: str) -> str:
-    """The letters and digits that stand for a term in file names: `button press` is `buttonPress`."""
+    """The letters and digits that name a term in files: `button press` is `buttonPress`."""
     bare = "".join(c for c in unicodedata.normalize("NFKD", term) if not unicodedata.combining(c))
     first, *rest = re.findall(r"[^\W_]+", bare) or [""]
     return first + "".join(word[0].upper() + word[1:] for word in rest)
