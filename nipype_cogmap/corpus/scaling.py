@@ -14,6 +14,11 @@ def blocks(n: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n)) for start in range(0, n, step))
 
 
+def spread_evenly(n: int, limit: int) -> np.ndarray:
+    """At most `limit` evenly spaced positions out of `n`."""
+    return np.linspace(0, n - 1, min(n, limit)).round().astype(int)
+
+
 def standardize_maps(X: np.ndarray) -> np.ndarray:
     """A float32 copy with each row at mean 0 and variance 1 where it has data. NaN stays NaN."""
     result = np.array(X, dtype=np.float32)

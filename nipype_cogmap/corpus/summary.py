@@ -13,9 +13,10 @@ _TEMPLATE = (
 )
 
 
-def counted(n: int, one: str, many: str = "") -> str:
-    """`1 map`, `2,637 maps`."""
-    return f"{n:,} {one if n == 1 else many or one + 's'}"
+def counted(n: float, noun: str) -> str:
+    """`1 study`, `2,637 maps`."""
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{n:,.0f} {noun if n == 1 else plural}"
 
 
 def describe_maps(maps: pd.DataFrame) -> str:
@@ -29,7 +30,7 @@ def describe_maps(maps: pd.DataFrame) -> str:
     kinds = ", ".join(f"{n:,} {stat}" for stat, n in sorted(stats.value_counts().items()))
     return (
         f"{counted(len(maps), 'map')}{f' ({kinds})' if kinds else ''} of {conditions}, from "
-        f"{subjects} in {counted(maps['study'].nunique(), 'study', 'studies')}"
+        f"{subjects} in {counted(maps['study'].nunique(), 'study')}"
     )
 
 

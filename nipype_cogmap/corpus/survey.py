@@ -12,7 +12,7 @@ from nipype_cogmap.corpus.features import as_float32
 from nipype_cogmap.corpus.files import BadImage, open_image
 from nipype_cogmap.corpus.images import LoadedMap, MapLoader
 from nipype_cogmap.corpus.interpolation import voxel_positions
-from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.corpus.scaling import blocks, spread_evenly
 from nipype_cogmap.corpus.space import Space
 
 # Enough columns to know a correlation within 0.02; they take 300 MB for 38,000 maps.
@@ -49,8 +49,7 @@ class Survey:
 
 def probe_columns(n_columns: int, space: Space | None) -> np.ndarray:
     """Evenly spaced columns. For voxels, the second half mirrors the first where it can."""
-    n_probes = min(n_columns, _PROBES if space is None else _PROBES // 2)
-    columns = np.linspace(0, n_columns - 1, n_probes).round().astype(int)
+    columns = spread_evenly(n_columns, _PROBES if space is None else _PROBES // 2)
     if space is None:
         return columns
     opposite = np.rint(voxel_positions(space.coordinates()[columns] * [-1, 1, 1], space.affine))

@@ -10,11 +10,6 @@ import pandas as pd
 from nipype_cogmap.corpus.dataset import Dataset
 
 
-def spread_evenly(n: int, limit: int) -> np.ndarray:
-    """At most `limit` evenly spaced positions out of `n`."""
-    return np.linspace(0, n - 1, min(n, limit)).round().astype(int)
-
-
 def sum_present(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per column, the weighted sum and the number of values. NaN becomes 0 in `values`."""
     missing = np.isnan(values)

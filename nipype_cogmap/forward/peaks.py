@@ -13,6 +13,11 @@ _LISTED_Z = -special.ndtri(0.001)
 _MAX_UNCORRECTED = 5
 
 
+def number_pieces(space: Space, inside: np.ndarray) -> np.ndarray:
+    """Each voxel's cluster, or 0. Voxels that share a corner touch."""
+    return ndimage.label(space.to_volume(inside), np.ones((3, 3, 3)))[0][space.mask]
+
+
 def find_peaks(statistics: Statistics, space: Space, alpha: float) -> pd.DataFrame:
     """The highest voxel of each cluster of significant positive effects, the highest first.
 
@@ -22,7 +27,7 @@ def find_peaks(statistics: Statistics, space: Space, alpha: float) -> pd.DataFra
     inside, limit = significant & (z > 0), None
     if not inside.any():
         inside, limit = z >= min(_LISTED_Z, z.max()), _MAX_UNCORRECTED
-    clusters = ndimage.label(space.to_volume(inside), np.ones((3, 3, 3)))[0][space.mask]
+    clusters = number_pieces(space, inside)
     ranked = np.flatnonzero(inside)[np.argsort(-z[inside], kind="stable")]
     peaks = ranked[np.sort(np.unique(clusters[ranked], return_index=True)[1])][:limit]
     columns = [

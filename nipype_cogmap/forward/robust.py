@@ -6,7 +6,8 @@ out in any voxel. At the depth of a family-wise threshold, each of these makes f
 
 import numpy as np
 
-from nipype_cogmap.forward.conditions import Conditions, spread_evenly
+from nipype_cogmap.corpus.scaling import spread_evenly
+from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.forward.least_squares import Estimates, ratio
 from nipype_cogmap.forward.mixed import block_fits
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nipype_cogmap.corpus.scaling import blocks
-from nipype_cogmap.forward.conditions import spread_evenly
+from nipype_cogmap.corpus.scaling import blocks, spread_evenly
 
 # A median of half this many values is within 3% of the whole map's.
 _SAMPLED_VOXELS = 4096

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.forward.peaks import number_pieces
 from nipype_cogmap.methods import PAPER, write_methods
 from nipype_cogmap.naming import statmap_name, term_label
-from nipype_cogmap.report.regions import KINDS, Regions, number_pieces
+from nipype_cogmap.report.regions import KINDS, Regions
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.settings.report import ReportSettings
 from nipype_cogmap.tables import write_table

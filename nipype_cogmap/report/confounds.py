@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from nipype_cogmap.corpus.summary import counted
 from nipype_cogmap.report.results import Results
-from nipype_cogmap.report.wording import count, number
+from nipype_cogmap.report.wording import number
 
 # Two terms this correlated share two thirds of their variance.
 _CLOSE = 0.8
@@ -73,7 +74,7 @@ def term_confounds(results: Results) -> list[str]:
     forward = results.table("forward/terms.tsv")
     if tied := [row["term"] for row in forward.to_dict("records") if row.get("dropped")]:
         sentences.append(
-            f"Other terms determine {count(len(tied), 'term')} exactly. The forward test of each "
+            f"Other terms determine {counted(len(tied), 'term')} exactly. The forward test of each "
             "is then a contrast between terms, which the † under Findings spells out."
         )
     inflated = forward[forward["vif"] >= _INFLATED].sort_values("vif", ascending=False)

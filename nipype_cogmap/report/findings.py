@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from nipype_cogmap.corpus.summary import counted
 from nipype_cogmap.report.regions import KINDS, Region, Regions
 from nipype_cogmap.report.results import Results
-from nipype_cogmap.report.wording import count
 
 INVALID = (
     "The forward p-values of this run are not valid. The paper's least squares takes maps of one "
@@ -67,10 +67,10 @@ def _mapping(results: Results, regions: Regions, kind: str) -> Finding:
     )
     tied = [term for term in tested if results.row("forward/terms.tsv", term).get("dropped")]
     if kind == "forward" and tied:
-        detail += f" For {count(len(tied), 'term')}, the test is a contrast with other terms (†)."
+        detail += f" For {counted(len(tied), 'term')}, the test is a contrast with other terms (†)."
     if untested := len(results.analysed) - len(tested):
-        detail += f" {count(untested, 'other term')} could not be tested."
-    return Finding(f"{kind.capitalize()}: {n_found} of {count(len(tested), 'term')}", detail)
+        detail += f" {counted(untested, 'other term')} could not be tested."
+    return Finding(f"{kind.capitalize()}: {n_found} of {counted(len(tested), 'term')}", detail)
 
 
 def _decoding(results: Results) -> Finding:
@@ -83,17 +83,17 @@ def _decoding(results: Results) -> Finding:
             why = results.json("validation/methods.json").get("text", why)
         return Finding("Decoding was not evaluated", why)
     unscored = len(results.terms) - len(scored)
-    rest = f" {count(unscored, 'other term')} could not be scored." if unscored else ""
+    rest = f" {counted(unscored, 'other term')} could not be scored." if unscored else ""
     above = scored[scored["above_chance"] == 1].sort_values("auc", ascending=False)
     if above.empty:
         return Finding(
             "No term is decoded above chance",
-            f"{count(len(scored), 'term')} could be scored on studies that the decoder had not "
+            f"{counted(len(scored), 'term')} could be scored on studies that the decoder had not "
             f"seen. The AUC is {_span(scored['auc'])}, which a meaningless term could also reach."
             + rest,
         )
     return Finding(
-        f"{len(above)} of {count(len(scored), 'term')} can be decoded in a new study",
+        f"{len(above)} of {counted(len(scored), 'term')} can be decoded in a new study",
         f"On studies that the decoder had not seen, the AUC is {_span(above['auc'])}, where 1 is "
         f"perfect and 0.5 is guessing. A term passes if it beats {100 * (1 - results.alpha):g}% of "
         f"meaningless terms that are spread over conditions and studies as it is.{rest}",
@@ -147,7 +147,7 @@ def _status(results: Results, term: str, kind: str, region: Region | None) -> st
         if not up + down:
             return f"No {results.unit} is significant."
         negative = f" and {down:,} negative" if down else ""
-        return f"Significant: {count(up, 'positive ' + results.unit)}{negative}."
+        return f"Significant: {counted(up, 'positive ' + results.unit)}{negative}."
     if kind == "consensus":
         return "Not tested: it needs a valid forward test and a reverse test."
     if kind == "forward" and region is not None and not results.forward_valid:

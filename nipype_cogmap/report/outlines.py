@@ -9,8 +9,9 @@ from matplotlib.colors import to_rgba
 from scipy import ndimage
 
 from nipype_cogmap.corpus.space import Space
+from nipype_cogmap.forward.peaks import number_pieces
 from nipype_cogmap.report import style
-from nipype_cogmap.report.regions import Region, number_pieces
+from nipype_cogmap.report.regions import Region
 from nipype_cogmap.report.slices import LEVEL, WIDTH, Cut
 
 _TAG = 7  # a tag's radius, in the brain's millimetres

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from nipype_cogmap import __version__
+from nipype_cogmap.corpus.summary import counted
 from nipype_cogmap.report import brains, charts, confounds, findings, grids, style, wording
 from nipype_cogmap.report.atlas import by_category, category_labels, cluster_peaks, write_atlas
 from nipype_cogmap.report.regions import KINDS, Regions, find_regions
@@ -84,7 +85,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=wording.number, p=wording.p_value, count=wording.count, local=wording.local
+        number=wording.number, p=wording.p_value, count=counted, local=wording.local
     )
     return environment
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, label
+from scipy.ndimage import gaussian_filter
 
-from nipype_cogmap.corpus.space import Space
 from nipype_cogmap.report.results import Results
 from nipype_cogmap.settings.report import ReportSettings
 
@@ -59,11 +58,6 @@ def top_values(values: np.ndarray, percent: float) -> np.ndarray:
     """Which values are positive and among the highest. Ties, such as a parcel, stay together."""
     count = max(1, round(len(values) * percent / 100))
     return (values >= np.partition(values, -count)[-count]) & (values > 0)
-
-
-def number_pieces(space: Space, inside: np.ndarray) -> np.ndarray:
-    """Each voxel's cluster, or 0. As in the forward peaks, voxels that share a corner touch."""
-    return label(space.to_volume(inside), np.ones((3, 3, 3)))[0][space.mask]
 
 
 def consensus(forward: Region, reverse: Region) -> Region:

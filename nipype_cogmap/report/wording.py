@@ -8,12 +8,6 @@ from pathlib import PureWindowsPath
 _FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^/\\]*[^/\\\s'\"(][/\\])+")
 
 
-def count(n: float, noun: str) -> str:
-    """`1 study`, `1,200 maps`."""
-    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{n:,.0f} {noun if n == 1 else plural}"
-
-
 def number(value: float, pattern: str = ".2f") -> str:
     """A number with a true minus sign, or `n/a`."""
     return format(value, pattern).replace("-", "\N{MINUS SIGN}") if math.isfinite(value) else "n/a"

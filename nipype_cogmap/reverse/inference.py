@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.dataset import Dataset, describe_terms
+from nipype_cogmap.corpus.scaling import spread_evenly
 from nipype_cogmap.methods import write_methods
 from nipype_cogmap.naming import statmap_name
 from nipype_cogmap.reverse import subspace
@@ -92,7 +93,7 @@ def _fit_familiar(data: Dataset, parcels: np.ndarray | None) -> Familiar:
     people = number_people(data.maps)
     task = Task.build(data.Y, studies=data.studies, conditions=data.conditions, subjects=people)
     rows = canonical_order(data.maps, np.flatnonzero(view_weights(task)[0]))
-    rows = rows[subspace.evenly(len(rows), subspace.SAMPLE)]
+    rows = rows[spread_evenly(len(rows), subspace.SAMPLE)]
     X, half = parcel_means(data.X, parcels, rows), data.studies[rows] % 2 == 0
     count = min(_FAMILIAR_AXES, len(np.unique(people[rows])) // MIN_PEOPLE, X.shape[1] // 10)
 

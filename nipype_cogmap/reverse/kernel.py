@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nipype_cogmap.corpus.scaling import spread_evenly
 from nipype_cogmap.reverse import subspace
 from nipype_cogmap.reverse.linear import Named, ViewDecoder
 from nipype_cogmap.reverse.privacy import MIN_PEOPLE
@@ -36,7 +37,7 @@ class KernelDecoder(ViewDecoder):
         spreads, axes = maps.noise_axes(maps.centred(maps.sample) * gain, means)
         count = min(_DAMPED_AXES, (task.subjects.max() + 1) // MIN_PEOPLE, len(axes) // 2)
         damped = {"axes": axes[:count], "damping": 1 - spreads[count : count + 1] / spreads[:count]}
-        published = subspace.evenly(len(means), subspace.MAX_MEANS if maps.publishable else 0)
+        published = spread_evenly(len(means), subspace.MAX_MEANS if maps.publishable else 0)
         landmarks = pattern(_filled(means[published], missing[published]), **damped)
         arrays = {"gain": gain, "mean_magnitude": mean_size, "landmarks": landmarks}
         return maps.scale | damped | arrays, {

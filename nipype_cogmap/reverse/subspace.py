@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from nipype_cogmap.corpus.scaling import blocks
+from nipype_cogmap.corpus.scaling import blocks, spread_evenly
 from nipype_cogmap.reverse.privacy import view_weights
 from nipype_cogmap.reverse.task import Task
 from nipype_cogmap.reverse.views import deviations, standardize, unit
@@ -51,7 +51,7 @@ class Training:
         self._averaging = sparse.csc_array(
             (weights[kept], (conditions, kept)), shape=(len(first), len(X))
         )
-        chosen = evenly(len(kept), SAMPLE)
+        chosen = spread_evenly(len(kept), SAMPLE)
         self._conditions, self._weights = conditions[chosen], weights[kept[chosen]]
         self._repeated = np.bincount(conditions)[self._conditions] > 1
         self._fit_scale(X[kept[chosen]])
@@ -59,7 +59,7 @@ class Training:
     def _fit_scale(self, X: np.ndarray) -> None:
         mean: np.ndarray = np.zeros(X.shape[1], np.float32)
         variance: np.ndarray = np.ones_like(mean)
-        gaps, few = np.isnan(X).any(), evenly(len(X), _ROUGH_SAMPLE)
+        gaps, few = np.isnan(X).any(), spread_evenly(len(X), _ROUGH_SAMPLE)
         for rows in [few] * (_ROUGH_ROUNDS if gaps else 0) + [slice(None)]:
             Z, weights = standardize(X[rows], mean, variance), self._weights[rows]
             mean = _observed_mean(Z, weights)
@@ -122,11 +122,6 @@ def _observed_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     seen = ~np.isnan(partial)
     total[gaps] = weights @ np.where(seen, partial, 0) / np.maximum(weights @ seen, 1e-12)
     return total
-
-
-def evenly(n: int, count: int) -> np.ndarray:
-    """At most `count` numbers below `n`, evenly spread."""
-    return np.linspace(0, n - 1, min(n, count)).round().astype(int)
 
 
 def averaging(groups: np.ndarray) -> sparse.csc_array:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nipype_cogmap.corpus.dataset import Dataset
-from nipype_cogmap.corpus.scaling import standardize_maps
-from nipype_cogmap.forward.conditions import Conditions, spread_evenly
+from nipype_cogmap.corpus.scaling import spread_evenly, standardize_maps
+from nipype_cogmap.forward.conditions import Conditions
 from nipype_cogmap.tables import write_table
 
 # A million pairs fill any histogram, and this many voxels fix each distance to about 1%.
