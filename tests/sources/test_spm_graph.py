@@ -181,7 +181,7 @@ def test_lists_may_be_ragged_flat_or_nested_deeper(ragged, run):
 def test_an_output_that_was_not_connected_is_explained(spm):
     wf, _, conest = first_level(spm / "oddball")
     wf.connect(conest, "spm_mat_file", Node(CollectSPMMaps(study="odd"), "collect"), "spm_mat_file")
-    wf.config["execution"]["stop_on_first_crash"] = True
+    wf.config["execution"].update(stop_on_first_crash=True, crashdump_dir=wf.base_dir)
     with pytest.raises(RuntimeError, match="nipype deletes the outputs that are not connected"):
         wf.run("Linear")
 
